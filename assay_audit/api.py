@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from assay_audit.analysis import summary
 from assay_audit.analysis.evidence import Evidence, Request
+from assay_audit.analysis.summary import data as summary
 from assay_audit.config import load_config
 from assay_audit.core.provenance import describe_call
 from assay_audit.data.group_limits import require_one_end_point
@@ -84,8 +84,8 @@ def _inputs(config: PathLike | None, options: dict[str, Any]) -> Inputs:
 
 
 def _with_fit(result: Result, evidence: Evidence) -> Result:
-    from assay_audit.analysis import fit_summary
     from assay_audit.analysis.diagnostics.frequency import diagnostics
+    from assay_audit.analysis.summary import fit as fit_summary
 
     return replace(
         result,

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import tomli_w
 
+from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence
-from assay_audit.analysis.substitution import limits_on_scale
 from assay_audit.config import load_config
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together

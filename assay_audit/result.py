@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from assay_audit.analysis.evidence import Evidence
-from assay_audit.analysis.frame import key_columns, records_frame
+from assay_audit.analysis.summary.frame import key_columns, records_frame
 from assay_audit.config import Config
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together
@@ -70,7 +70,7 @@ class Result(Assessment):
         return to_csv(self.records)
 
     def _html(self, date: datetime.date | None = None) -> bytes:
-        from assay_audit.analysis.worked import self_tests, worked_records
+        from assay_audit.analysis.summary.worked import self_tests, worked_records
         from assay_audit.report.document import Document
         from assay_audit.report.html import to_html
 

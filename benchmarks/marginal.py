@@ -17,13 +17,13 @@ from assay_audit.data.formats import read_table
 from assay_audit.data.options import DataOptions
 from assay_audit.estimation.exact import exact
 from assay_audit.estimation.objective import objective
-from assay_audit.fits.common.assembly import declared_scoring
-from assay_audit.fits.modelfile.build import build
-from assay_audit.fits.modelfile.errors import Dialect
-from assay_audit.fits.modelfile.events import event_sheet, read_observations
-from assay_audit.fits.modelfile.ini import read_ini
-from assay_audit.fits.modelfile.source import ModelFile
+from assay_audit.fits.declared.assembly import declared_scoring
 from assay_audit.fits.nlmixr2.objective import CONVENTIONS
+from assay_audit.fits.rxode2.build import build
+from assay_audit.fits.rxode2.errors import Dialect
+from assay_audit.fits.rxode2.events import event_sheet, read_observations
+from assay_audit.fits.rxode2.ini import read_ini
+from assay_audit.fits.rxode2.source import ModelFile
 
 REPEATS = 3
 MODEL = """oral <- function() {

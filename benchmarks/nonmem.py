@@ -9,10 +9,10 @@ import sys
 from timing import ASSAY_AUDIT, SHARED, side_by_side
 
 from assay_audit.core.files import read_text
-from assay_audit.fits.nonmem.advans import read_structure
-from assay_audit.fits.nonmem.control import read_control
-from assay_audit.fits.nonmem.dataset import find_data, read_dataset
-from assay_audit.fits.nonmem.text import Source
+from assay_audit.fits.nonmem.control.advans import read_structure
+from assay_audit.fits.nonmem.control.stream import read_control
+from assay_audit.fits.nonmem.control.text import Source
+from assay_audit.fits.nonmem.data.dataset import find_data, read_dataset
 
 CORPUS = SHARED / "corpus" / "nonmem"
 MOST = {"closed form": 5, "ODE": 20}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from assay_audit.analysis.data.substitution import unflagged_substitutes
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.substitution import unflagged_substitutes
 from assay_audit.core.arrays import Bools
 from assay_audit.data.intended import Coverage
 from assay_audit.data.records import Status

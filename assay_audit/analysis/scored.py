@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.pointwise.comparison import overlap
-from assay_audit.analysis.pointwise.conventions import Convention
-from assay_audit.analysis.pointwise.recognition import recognised
-from assay_audit.analysis.problems import individual
+from assay_audit.analysis.records.comparison import overlap
+from assay_audit.analysis.records.conventions import Convention
+from assay_audit.analysis.records.recognition import recognised
+from assay_audit.analysis.subjects.problems import individual
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.likelihood import Kind, Scoring, log_contributions
 

@@ -13,7 +13,7 @@ from assay_audit.data.column import key_of
 from assay_audit.data.names import FIT_ROLES, NAME_PATTERNS, REMARKS, ROLE_OF_NAME, USUAL_NAMES
 from assay_audit.data.numbers import plain_numbers
 from assay_audit.data.options import DataOptions, Known, Meaning
-from assay_audit.data.results import Status, parse_result, read_flags
+from assay_audit.data.result_text import Status, parse_result, read_flags
 from assay_audit.data.table import Table, bracketed, plain_name
 from assay_audit.data.units import parse_unit
 

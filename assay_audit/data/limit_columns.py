@@ -12,7 +12,7 @@ from assay_audit.data.layout import Layout
 from assay_audit.data.numbers import Numbers, read_numbers
 from assay_audit.data.options import DataOptions, Scale
 from assay_audit.data.record_units import factors, unit_beside, unit_in_name
-from assay_audit.data.results import Results, Status, parse_result
+from assay_audit.data.result_text import Results, Status, parse_result
 from assay_audit.data.scales import to_scale
 from assay_audit.data.stated import Stated
 from assay_audit.data.table import Table

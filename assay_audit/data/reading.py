@@ -20,7 +20,7 @@ from assay_audit.data.names import LOGGED_VALUES
 from assay_audit.data.options import DataOptions, Known, Scale
 from assay_audit.data.record_units import read_units, unit_in_name, without_log10
 from assay_audit.data.records import Records
-from assay_audit.data.results import Results, Status, read_results
+from assay_audit.data.result_text import Results, Status, read_results
 from assay_audit.data.scales import to_concentration
 from assay_audit.data.schemas import FLOAT_NOISE
 from assay_audit.data.source import SourceMatch, join, supply_columns

@@ -14,7 +14,7 @@ from assay_audit.data.layout import Layout
 from assay_audit.data.numbers import Numbers
 from assay_audit.data.options import DataOptions, Scale
 from assay_audit.data.record_units import factors
-from assay_audit.data.results import Results, Status
+from assay_audit.data.result_text import Results, Status
 from assay_audit.data.scales import to_concentration, to_scale
 from assay_audit.data.source import SourceMatch
 from assay_audit.data.stated import Stated

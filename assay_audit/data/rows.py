@@ -13,7 +13,7 @@ from assay_audit.data.layout import Family, Layout
 from assay_audit.data.names import EPISODE, ROLES, SHORT_SUMMARIES, SUMMARIES
 from assay_audit.data.numbers import plain_numbers
 from assay_audit.data.options import DataOptions, Substitution
-from assay_audit.data.results import Results, Status, parse_result, read_flags
+from assay_audit.data.result_text import Results, Status, parse_result, read_flags
 from assay_audit.data.table import Table, plain_name
 from assay_audit.data.units import parse_unit
 

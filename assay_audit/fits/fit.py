@@ -9,7 +9,7 @@ from assay_audit.core.arrays import Bools, Floats
 from assay_audit.data.numbers import Printed
 from assay_audit.data.options import DataOptions
 from assay_audit.data.records import Records
-from assay_audit.fits.code import ProbedCode
+from assay_audit.fits.treatments import ProbedCode
 from assay_audit.likelihood import Scoring
 
 if TYPE_CHECKING:

@@ -20,17 +20,17 @@ from assay_audit.data.records import Records
 from assay_audit.data.table import Table, plain_name
 from assay_audit.estimation.objective import objective
 from assay_audit.estimation.problem import Method, Problem
-from assay_audit.fits.common.assembly import declared_scoring, describe_treatment
-from assay_audit.fits.common.listings import Listing, gather
-from assay_audit.fits.common.study import Observations
-from assay_audit.fits.common.tree import Unsupported
+from assay_audit.fits.declared.assembly import declared_scoring, describe_treatment
+from assay_audit.fits.declared.listings import Listing, gather
+from assay_audit.fits.declared.study import Observations
+from assay_audit.fits.declared.tree import Unsupported
 from assay_audit.fits.fit import Fit, FitOptions
-from assay_audit.fits.modelfile.build import build
-from assay_audit.fits.modelfile.errors import Dialect
-from assay_audit.fits.modelfile.events import event_sheet, read_observations
-from assay_audit.fits.modelfile.ini import read_ini
-from assay_audit.fits.modelfile.source import ModelFile
 from assay_audit.fits.run import Conventions, Reported
+from assay_audit.fits.rxode2.build import build
+from assay_audit.fits.rxode2.errors import Dialect
+from assay_audit.fits.rxode2.events import event_sheet, read_observations
+from assay_audit.fits.rxode2.ini import read_ini
+from assay_audit.fits.rxode2.source import ModelFile
 from assay_audit.model.errors import ModelError
 
 _MEANING_OF_NAME = {

@@ -15,10 +15,10 @@ def fit_analyses(evidence: Evidence) -> tuple[Callable[[Evidence], Diagnosis], .
     """Each way of seeing how a fit scores its records."""
     if evidence.audited is None:
         return ()
-    from assay_audit.analysis.code import code_causes
-    from assay_audit.analysis.declared import declared_causes
-    from assay_audit.analysis.pointwise.causes import pointwise_causes
-    from assay_audit.analysis.reproduction import subject_diagnosis
+    from assay_audit.analysis.code.declared import declared_causes
+    from assay_audit.analysis.code.findings import code_causes
+    from assay_audit.analysis.records.causes import pointwise_causes
+    from assay_audit.analysis.subjects.reproduction import subject_diagnosis
 
     return pointwise_causes, code_causes, declared_causes, subject_diagnosis
 
@@ -26,7 +26,7 @@ def fit_analyses(evidence: Evidence) -> tuple[Callable[[Evidence], Diagnosis], .
 def lognormal_records(evidence: Evidence) -> Bools:
     fit = evidence.audited
     if fit and fit.pointwise:
-        from assay_audit.analysis.pointwise.recognition import recognised
+        from assay_audit.analysis.records.recognition import recognised
 
         return recognised(evidence).comparison.lognormal
     if fit and fit.scoring:

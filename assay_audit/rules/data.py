@@ -4,19 +4,19 @@ import numpy as np
 
 from assay_audit.analysis import phrases
 from assay_audit.analysis.cause import Cause
-from assay_audit.analysis.duplicates import duplicates
-from assay_audit.analysis.evidence import Evidence, NotApplicable, available
-from assay_audit.analysis.pooling import pooling_causes
-from assay_audit.analysis.reconciliation import reconcile
-from assay_audit.analysis.stated_limits import stated_limit_causes
-from assay_audit.analysis.substitution import (
+from assay_audit.analysis.data.duplicates import duplicates
+from assay_audit.analysis.data.pooling import pooling_causes
+from assay_audit.analysis.data.reconciliation import reconcile
+from assay_audit.analysis.data.stated_limits import stated_limit_causes
+from assay_audit.analysis.data.substitution import (
     breakdown,
     flagged_numbers,
     suspicious_values,
     unflagged_substitutes,
 )
-from assay_audit.analysis.validation import failing
-from assay_audit.analysis.value_units import FACTORS, off_unit_values, standardisation
+from assay_audit.analysis.data.validation import failing
+from assay_audit.analysis.data.value_units import FACTORS, off_unit_values, standardisation
+from assay_audit.analysis.evidence import Evidence, NotApplicable, available
 from assay_audit.core.arrays import Ints
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count, listing

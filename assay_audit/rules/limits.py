@@ -4,11 +4,11 @@ import numpy as np
 
 from assay_audit.analysis import phrases
 from assay_audit.analysis.cause import Cause
+from assay_audit.analysis.data.pooling import pooling_causes
+from assay_audit.analysis.data.stated_limits import limit_coverage, stated_limit_causes
+from assay_audit.analysis.data.validation import failing
+from assay_audit.analysis.data.value_units import value_unit_causes
 from assay_audit.analysis.evidence import Evidence, NotApplicable
-from assay_audit.analysis.pooling import pooling_causes
-from assay_audit.analysis.stated_limits import limit_coverage, stated_limit_causes
-from assay_audit.analysis.validation import failing
-from assay_audit.analysis.value_units import value_unit_causes
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count, listing, quoted
 from assay_audit.data.intended import Coverage
@@ -22,7 +22,7 @@ def _used_limit(name: str, evidence: Evidence) -> Outcomes:
     yield from diagnosed(name, evidence, limit_coverage)
     analyses = (stated_limit_causes, value_unit_causes, pooling_causes, *fit_analyses(evidence))
     if evidence.audited and name == "wrong-unit":
-        from assay_audit.analysis.fit_units import mixed_unit_causes
+        from assay_audit.analysis.code.units import mixed_unit_causes
 
         analyses += (mixed_unit_causes,)
     yield from diagnosed(name, evidence, *analyses)

@@ -22,7 +22,7 @@ FAR_FROM_EXACT = 1.0
     "tighten the software's solver tolerances and compare once more.",
 )
 def not_reproduced(evidence: Evidence) -> Outcomes:
-    from assay_audit.analysis.reproduction import subject_diagnosis, why_not_reproduced
+    from assay_audit.analysis.subjects.reproduction import subject_diagnosis, why_not_reproduced
 
     if reason := why_not_reproduced(evidence):
         yield NotChecked(reason)
@@ -40,7 +40,7 @@ def not_reproduced(evidence: Evidence) -> Outcomes:
     "integrate that product.",
 )
 def integration_order(evidence: Evidence) -> Outcomes:
-    from assay_audit.analysis.reproduction import subject_diagnosis
+    from assay_audit.analysis.subjects.reproduction import subject_diagnosis
 
     return diagnosed("integration-order", evidence, subject_diagnosis)
 
@@ -57,9 +57,9 @@ def integration_order(evidence: Evidence) -> Outcomes:
     remedy="Compare models by an integrated likelihood: importance sampling, or the exact value.",
 )
 def approximation(evidence: Evidence) -> Outcomes:
-    from assay_audit.analysis import likelihoods
-    from assay_audit.analysis.problems import run_of
-    from assay_audit.analysis.reproduction import named, records_of
+    from assay_audit.analysis.subjects import likelihoods
+    from assay_audit.analysis.subjects.problems import run_of
+    from assay_audit.analysis.subjects.reproduction import named, records_of
 
     found, run = likelihoods.approximation(evidence), run_of(evidence)
     far = np.abs(found.gaps) > FAR_FROM_EXACT + found.errors

@@ -5,7 +5,7 @@ A dot is a record that agrees, and a letter one that deviates.
 
 import numpy as np
 
-from assay_audit.analysis.search import Candidate, explain
+from assay_audit.analysis.mistakes.search import Candidate, explain
 
 
 def explained(pattern, *candidates, by_chance=False):

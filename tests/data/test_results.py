@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import assay_audit
-from assay_audit.data.results import Status, Text, parse_result
+from assay_audit.data.result_text import Status, Text, parse_result
 
 WORDS = "BLQ bql <BLQ <LLOQ <LOD NQ < BLOQ BLLOQ LTR <PCLLOQ BRL"
 PHRASES = ["< LOQ", "Below Quantitation Limit", "below the limit of quantification", "not detected"]

@@ -10,10 +10,10 @@ from scipy.stats import norm
 
 import assay_audit
 from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, Request
-from assay_audit.analysis.impact import impact
-from assay_audit.analysis.likelihoods import likelihood
-from assay_audit.analysis.problems import individual
-from assay_audit.analysis.reproduction import subject_diagnosis
+from assay_audit.analysis.subjects.impact import impact
+from assay_audit.analysis.subjects.likelihoods import likelihood
+from assay_audit.analysis.subjects.problems import individual
+from assay_audit.analysis.subjects.reproduction import subject_diagnosis
 from assay_audit.data.limits import read_limits
 from assay_audit.data.options import DataOptions
 from assay_audit.estimation.objective import objective

@@ -6,8 +6,13 @@ import numpy as np
 from scipy.special import chdtrc, ndtri, softmax
 
 from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, analysis
-from assay_audit.analysis.pointwise.recognition import recognised
-from assay_audit.analysis.problems import evaluating, evaluations, reference_problem, run_of
+from assay_audit.analysis.records.recognition import recognised
+from assay_audit.analysis.subjects.problems import (
+    evaluating,
+    evaluations,
+    reference_problem,
+    run_of,
+)
 from assay_audit.core.arrays import Floats, Ints
 from assay_audit.estimation.conditional import Conditional
 from assay_audit.estimation.objective import Objective

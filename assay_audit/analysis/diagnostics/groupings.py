@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.frame import times
+from assay_audit.analysis.summary.frame import times
 from assay_audit.core.arrays import Floats, Ints
 from assay_audit.core.wording import number
 from assay_audit.data.column import Column, Groups, combined_key

@@ -15,8 +15,8 @@ from assay_audit.data.column import group_by, key_of
 from assay_audit.data.formats import read_table
 from assay_audit.data.options import DataOptions
 from assay_audit.data.table import Table
-from assay_audit.fits.common.study import Dosing, Observations, Sheet
-from assay_audit.fits.common.tree import Unsupported
+from assay_audit.fits.declared.study import Dosing, Observations, Sheet
+from assay_audit.fits.declared.tree import Unsupported
 from assay_audit.fits.monolix.document import keyword
 from assay_audit.fits.monolix.project import Project
 from assay_audit.fits.monolix.structure import Structure

@@ -9,8 +9,8 @@ from typing import Self
 
 from assay_audit.core.files import read_text
 from assay_audit.core.wording import quoted
-from assay_audit.fits.common.parsing import parse
-from assay_audit.fits.common.tree import MAX_MODEL_BYTES, Node
+from assay_audit.fits.declared.parsing import parse
+from assay_audit.fits.declared.tree import MAX_MODEL_BYTES, Node
 
 _HEADING = re.compile(r"^[ \t]*(?:<([A-Z_]+)>|\[([A-Z_]+)\]|([A-Z_]+)[ \t]?:)", re.M)
 _LABELS = {"DESCRIPTION", "INPUT", "PK", "EQUATION", "DEFINITION", "OUTPUT", "OBSERVATION"}

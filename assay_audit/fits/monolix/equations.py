@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from assay_audit.core.wording import quoted
-from assay_audit.fits.common.expressions import (
+from assay_audit.fits.declared.expressions import (
     ARITHMETIC,
     Functions,
     assignments,
@@ -14,8 +14,8 @@ from assay_audit.fits.common.expressions import (
     translate,
     where,
 )
-from assay_audit.fits.common.system import TIME, System
-from assay_audit.fits.common.tree import Node
+from assay_audit.fits.declared.system import TIME, System
+from assay_audit.fits.declared.tree import Node
 from assay_audit.model.model import ZERO
 from assay_audit.model.syntax import Assign, Expression, Function, If, Statement, call
 

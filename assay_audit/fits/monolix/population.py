@@ -10,9 +10,9 @@ import numpy as np
 from assay_audit.core.arrays import Floats
 from assay_audit.core.wording import quoted
 from assay_audit.data.column import key_of
-from assay_audit.fits.common import endpoints
-from assay_audit.fits.common.endpoints import IDENTITY, LOG, SIGMA, Endpoint, Transform
-from assay_audit.fits.common.expressions import (
+from assay_audit.fits.declared import endpoints
+from assay_audit.fits.declared.endpoints import IDENTITY, LOG, SIGMA, Endpoint, Transform
+from assay_audit.fits.declared.expressions import (
     constant,
     equals,
     exp,
@@ -20,9 +20,9 @@ from assay_audit.fits.common.expressions import (
     inverse_probit,
     where,
 )
-from assay_audit.fits.common.random_effects import Effect, RandomEffects, number_occasions
-from assay_audit.fits.common.system import System
-from assay_audit.fits.common.tree import Node
+from assay_audit.fits.declared.random_effects import Effect, RandomEffects, number_occasions
+from assay_audit.fits.declared.system import System
+from assay_audit.fits.declared.tree import Node
 from assay_audit.fits.monolix.dataset import Dataset
 from assay_audit.fits.monolix.document import assigned, items, keyword, options, words
 from assay_audit.fits.monolix.equations import add_statement, expression

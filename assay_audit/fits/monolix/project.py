@@ -7,7 +7,7 @@ from pathlib import Path
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import quoted
-from assay_audit.fits.common.tree import Node
+from assay_audit.fits.declared.tree import Node
 from assay_audit.fits.monolix.document import Document, keyword, options, words
 
 _REMEDY = "Give a project (.mlxtran) as Monolix saves it."

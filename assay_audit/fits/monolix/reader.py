@@ -9,24 +9,24 @@ import numpy as np
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import count, quoted
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.common.assembly import (
+from assay_audit.fits.declared.assembly import (
     Assembled,
     assemble,
     declared_scoring,
     describe_treatment,
     study_records,
 )
-from assay_audit.fits.common.expressions import constant
-from assay_audit.fits.common.system import System, require_defined
-from assay_audit.fits.common.tree import Unsupported
+from assay_audit.fits.declared.expressions import constant
+from assay_audit.fits.declared.system import System, require_defined
+from assay_audit.fits.declared.tree import Unsupported
 from assay_audit.fits.fit import Fit, FitOptions
 from assay_audit.fits.monolix.dataset import Dataset
 from assay_audit.fits.monolix.document import Document, keyword, options
 from assay_audit.fits.monolix.equations import expression
 from assay_audit.fits.monolix.library import library_model
+from assay_audit.fits.monolix.output import METHODS, Results
 from assay_audit.fits.monolix.population import Population
 from assay_audit.fits.monolix.project import Project
-from assay_audit.fits.monolix.results import METHODS, Results
 from assay_audit.fits.monolix.solver import LARGEST_ERROR, allow_for_solver
 from assay_audit.fits.monolix.structure import Structure
 from assay_audit.fits.run import Conventions, Reported

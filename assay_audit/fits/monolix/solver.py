@@ -10,7 +10,7 @@ import numpy as np
 
 from assay_audit.core.arrays import Floats
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.common.assembly import Assembled, deviation
+from assay_audit.fits.declared.assembly import Assembled, deviation
 from assay_audit.fits.run import Conventions, Reported
 
 LARGEST_ERROR = 0.05

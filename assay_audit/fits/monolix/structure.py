@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 
 from assay_audit.core.wording import quoted
-from assay_audit.fits.common.expressions import constant, transit_rate, where
-from assay_audit.fits.common.system import TIME, System
-from assay_audit.fits.common.tree import Node
+from assay_audit.fits.declared.expressions import constant, transit_rate, where
+from assay_audit.fits.declared.system import TIME, System
+from assay_audit.fits.declared.tree import Node
 from assay_audit.fits.monolix.document import Document, assigned, items, keyword, options, words
 from assay_audit.fits.monolix.equations import add_statement, expression
 from assay_audit.model.model import ONE, ZERO, Input

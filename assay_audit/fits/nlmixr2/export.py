@@ -10,9 +10,9 @@ import numpy as np
 from assay_audit.core.arrays import Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing
-from assay_audit.fits.common.listings import Folder, Listing
-from assay_audit.fits.common.random_effects import Effect
-from assay_audit.fits.modelfile.ini import Estimates
+from assay_audit.fits.declared.listings import Folder, Listing
+from assay_audit.fits.declared.random_effects import Effect
+from assay_audit.fits.rxode2.ini import Estimates
 from assay_audit.model.parameters import Parameter
 
 REMEDY = "Export the fit again, as docs/nlmixr2.md shows."

@@ -10,13 +10,13 @@ from assay_audit.data.options import Scale
 from assay_audit.data.scales import to_concentration
 from assay_audit.estimation.objective import objective_at
 from assay_audit.estimation.problem import Method, Problem
-from assay_audit.fits.common.assembly import Assembled, deviation
-from assay_audit.fits.common.expressions import dependents, names_in
-from assay_audit.fits.common.listings import Listing, gather
-from assay_audit.fits.common.study import ENDPOINT, VALUE
-from assay_audit.fits.modelfile.functions import TRACE
+from assay_audit.fits.declared.assembly import Assembled, deviation
+from assay_audit.fits.declared.expressions import dependents, names_in
+from assay_audit.fits.declared.listings import Listing, gather
+from assay_audit.fits.declared.study import ENDPOINT, VALUE
 from assay_audit.fits.nlmixr2.export import Export
 from assay_audit.fits.run import Conventions, Reported
+from assay_audit.fits.rxode2.functions import TRACE
 from assay_audit.likelihood.normal import LOG_2PI
 
 SOLVER_TOLERANCE = 2e-3

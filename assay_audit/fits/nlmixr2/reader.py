@@ -9,20 +9,15 @@ from assay_audit.core.arrays import Floats
 from assay_audit.core.wording import count
 from assay_audit.data.formats import read_table
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.common.assembly import (
+from assay_audit.fits.declared.assembly import (
     Assembled,
     declared_scoring,
     describe_treatment,
     study_records,
 )
-from assay_audit.fits.common.study import Observations
-from assay_audit.fits.common.tree import Unsupported
+from assay_audit.fits.declared.study import Observations
+from assay_audit.fits.declared.tree import Unsupported
 from assay_audit.fits.fit import Fit, FitOptions
-from assay_audit.fits.modelfile.build import build
-from assay_audit.fits.modelfile.errors import SMALLEST, Dialect
-from assay_audit.fits.modelfile.events import event_sheet, read_observations
-from assay_audit.fits.modelfile.ini import read_ini
-from assay_audit.fits.modelfile.source import ModelFile
 from assay_audit.fits.nlmixr2.export import Export
 from assay_audit.fits.nlmixr2.objective import (
     CONVENTIONS,
@@ -31,6 +26,11 @@ from assay_audit.fits.nlmixr2.objective import (
     read_objective,
 )
 from assay_audit.fits.nlmixr2.records import FitTable, read_pointwise, standardised
+from assay_audit.fits.rxode2.build import build
+from assay_audit.fits.rxode2.errors import SMALLEST, Dialect
+from assay_audit.fits.rxode2.events import event_sheet, read_observations
+from assay_audit.fits.rxode2.ini import read_ini
+from assay_audit.fits.rxode2.source import ModelFile
 from assay_audit.likelihood import Scoring
 
 _SOLVER_ERROR = 2e-3

@@ -9,12 +9,12 @@ from assay_audit.core.arrays import Floats, Ints
 from assay_audit.core.wording import count
 from assay_audit.data.numbers import Printed
 from assay_audit.data.records import Records
-from assay_audit.fits.common.assembly import Assembled
-from assay_audit.fits.common.listings import Listing, gather, match_rows
-from assay_audit.fits.common.study import Observations
+from assay_audit.fits.declared.assembly import Assembled
+from assay_audit.fits.declared.listings import Listing, gather, match_rows
+from assay_audit.fits.declared.study import Observations
 from assay_audit.fits.fit import Pointwise
-from assay_audit.fits.modelfile.errors import SMALLEST
 from assay_audit.fits.nlmixr2.export import Export
+from assay_audit.fits.rxode2.errors import SMALLEST
 from assay_audit.likelihood import Kind, log_contributions
 from assay_audit.likelihood.normal import LOG_2PI
 

@@ -9,33 +9,34 @@ from assay_audit.core.arrays import Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import read_text
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.code import ProbedCode, Treatments
 from assay_audit.fits.fit import Fit, FitOptions
-from assay_audit.fits.nonmem import stale, transformed
-from assay_audit.fits.nonmem.advans import read_structure
-from assay_audit.fits.nonmem.assembly import Coded, assemble
-from assay_audit.fits.nonmem.control import Control, read_control
-from assay_audit.fits.nonmem.corrections import Corrections
-from assay_audit.fits.nonmem.dataset import find_data, read_dataset
-from assay_audit.fits.nonmem.description import describe
-from assay_audit.fits.nonmem.estimation import Estimation, read_estimation
-from assay_audit.fits.nonmem.events import Study
-from assay_audit.fits.nonmem.listing import echo_in, is_listing
-from assay_audit.fits.nonmem.naming import named_table
-from assay_audit.fits.nonmem.parameters import completed, read_parameters
-from assay_audit.fits.nonmem.probing.probe import Flags, Probed, probe
-from assay_audit.fits.nonmem.problems import coded_problem, reference_problem
-from assay_audit.fits.nonmem.recording import Recorded, dropped_as_bql, record
-from assay_audit.fits.nonmem.results import (
+from assay_audit.fits.nonmem import stale
+from assay_audit.fits.nonmem.control.advans import read_structure
+from assay_audit.fits.nonmem.control.assembly import Coded, assemble
+from assay_audit.fits.nonmem.control.estimation import Estimation, read_estimation
+from assay_audit.fits.nonmem.control.parameters import completed, read_parameters
+from assay_audit.fits.nonmem.control.stream import Control, read_control
+from assay_audit.fits.nonmem.control.text import Source
+from assay_audit.fits.nonmem.data.dataset import find_data, read_dataset
+from assay_audit.fits.nonmem.data.events import Study
+from assay_audit.fits.nonmem.data.naming import named_table
+from assay_audit.fits.nonmem.edits.corrections import Corrections
+from assay_audit.fits.nonmem.output.estimates import (
     Results,
     find_results,
     read_estimates,
     reported,
     with_estimates,
 )
-from assay_audit.fits.nonmem.statuses import flag_columns, marked
-from assay_audit.fits.nonmem.text import Source
+from assay_audit.fits.nonmem.output.listing import echo_in, is_listing
+from assay_audit.fits.nonmem.probing import transformed
+from assay_audit.fits.nonmem.probing.description import describe
+from assay_audit.fits.nonmem.probing.probe import Flags, Probed, probe
+from assay_audit.fits.nonmem.probing.problems import coded_problem, reference_problem
+from assay_audit.fits.nonmem.probing.recording import Recorded, dropped_as_bql, record
+from assay_audit.fits.nonmem.probing.statuses import flag_columns, marked
 from assay_audit.fits.run import Conventions, Reported, Run
+from assay_audit.fits.treatments import ProbedCode, Treatments
 from assay_audit.likelihood import Kind
 from assay_audit.model.errors import ModelError
 from assay_audit.model.events import Events

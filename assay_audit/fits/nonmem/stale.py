@@ -7,17 +7,17 @@ import numpy as np
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import count, listing, number
-from assay_audit.fits.nonmem.advans import read_structure
-from assay_audit.fits.nonmem.assembly import assemble, essence
-from assay_audit.fits.nonmem.control import Control, read_control
-from assay_audit.fits.nonmem.dataset import data_option
-from assay_audit.fits.nonmem.estimation import read_estimation
-from assay_audit.fits.nonmem.events import Study
-from assay_audit.fits.nonmem.items import RESERVED, read_items
-from assay_audit.fits.nonmem.listing import Listing, echo_in
-from assay_audit.fits.nonmem.parameters import read_parameters
-from assay_audit.fits.nonmem.results import Estimates, Results, labelled
-from assay_audit.fits.nonmem.text import upper
+from assay_audit.fits.nonmem.control.advans import read_structure
+from assay_audit.fits.nonmem.control.assembly import assemble, essence
+from assay_audit.fits.nonmem.control.estimation import read_estimation
+from assay_audit.fits.nonmem.control.items import RESERVED, read_items
+from assay_audit.fits.nonmem.control.parameters import read_parameters
+from assay_audit.fits.nonmem.control.stream import Control, read_control
+from assay_audit.fits.nonmem.control.text import upper
+from assay_audit.fits.nonmem.data.dataset import data_option
+from assay_audit.fits.nonmem.data.events import Study
+from assay_audit.fits.nonmem.output.estimates import Estimates, Results, labelled
+from assay_audit.fits.nonmem.output.listing import Listing, echo_in
 from assay_audit.model.parameters import Parameters
 
 _MODEL_RECORDS = ("SUBROUTINES", "MODEL", "ABBREVIATED", "PRED", "PK", "DES", "ERROR")

@@ -4,7 +4,7 @@ import numpy as np
 
 from assay_audit.data.options import DataOptions
 from assay_audit.fits import monolix
-from assay_audit.fits.common.endpoints import PREDICTION
+from assay_audit.fits.declared.endpoints import PREDICTION
 from assay_audit.fits.fit import FitOptions
 from assay_audit.model.trace import trace
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.nonmem.control import read_control
-from assay_audit.fits.nonmem.estimation import read_estimation
-from assay_audit.fits.nonmem.parameters import read_parameters
-from assay_audit.fits.nonmem.text import Source
+from assay_audit.fits.nonmem.control.estimation import read_estimation
+from assay_audit.fits.nonmem.control.parameters import read_parameters
+from assay_audit.fits.nonmem.control.stream import read_control
+from assay_audit.fits.nonmem.control.text import Source
 
 INF = math.inf
 

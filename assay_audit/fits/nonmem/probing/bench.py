@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.fits.nonmem import flow
-from assay_audit.fits.nonmem.assembly import Coded
+from assay_audit.fits.nonmem.control import flow
+from assay_audit.fits.nonmem.control.assembly import Coded
 from assay_audit.fits.nonmem.probing.sites import CDFS, LOGS, Sites, rewritten
 from assay_audit.model.events import Events
 from assay_audit.model.model import Form, Model

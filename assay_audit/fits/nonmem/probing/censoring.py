@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.fits.code import Treatments, Way
 from assay_audit.fits.nonmem.probing.bench import GAIN, SHIFT, Bench, Changes, Seen, same
 from assay_audit.fits.nonmem.probing.sites import Role
+from assay_audit.fits.treatments import Treatments, Way
 from assay_audit.model.syntax import Function
 
 _SATURATED = 40.0

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.fits.code import Treatments, Way
-from assay_audit.fits.nonmem.assembly import BOUNDS, Coded
+from assay_audit.fits.nonmem.control.assembly import BOUNDS, Coded
 from assay_audit.fits.nonmem.probing.bench import NUDGED, Bench, Changes, Seen, Setting, same
 from assay_audit.fits.nonmem.probing.censoring import Censoring, cdfs_used
 from assay_audit.fits.nonmem.probing.quantified import (
@@ -19,6 +18,7 @@ from assay_audit.fits.nonmem.probing.quantified import (
     read_normal,
 )
 from assay_audit.fits.nonmem.probing.sites import LOGS
+from assay_audit.fits.treatments import Treatments, Way
 from assay_audit.likelihood import Kind, Scoring, log_contributions
 from assay_audit.model.errors import ModelError
 from assay_audit.model.events import Events

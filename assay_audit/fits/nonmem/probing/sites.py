@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from assay_audit.fits.nonmem import flow
-from assay_audit.fits.nonmem.expressions import Span
-from assay_audit.fits.nonmem.functions import COMPARISONS
+from assay_audit.fits.nonmem.control import flow
+from assay_audit.fits.nonmem.control.expressions import Span
+from assay_audit.fits.nonmem.control.functions import COMPARISONS
 from assay_audit.model.model import ZERO, Model
 from assay_audit.model.syntax import Assign, Call, Expression, Function, If, Name, Statement
 

@@ -1,0 +1,1 @@
+"""Faults that the data show without a fit."""

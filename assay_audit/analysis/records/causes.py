@@ -1,0 +1,241 @@
+"""Comparing every record, and naming the cause of each mismatch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from assay_audit.analysis import phrases
+from assay_audit.analysis.cause import Cause, Diagnosis
+from assay_audit.analysis.data.substitution import limits_on_scale
+from assay_audit.analysis.evidence import Evidence, analysis
+from assay_audit.analysis.mistakes.limit_causes import acceptance, other_rules, rivals_sentence
+from assay_audit.analysis.mistakes.limit_mistakes import LIMIT_RULES, LimitMistake, describe
+from assay_audit.analysis.mistakes.search import Candidate, Explanation, explain
+from assay_audit.analysis.mistakes.slips import Slip, Slips, candidates, fits, trial_of
+from assay_audit.analysis.records.recognition import M2, Plain, Recognised, recognised
+from assay_audit.core.arrays import Bools, Floats, Ints
+from assay_audit.core.findings import Severity
+from assay_audit.core.wording import count, listing, number
+from assay_audit.data.column import Groups
+from assay_audit.likelihood import Kind
+
+SCORING_RULES = (
+    *LIMIT_RULES,
+    *("substituted-density", "wrong-status", "bql-dropped", "wrong-sd", "wrong-tail"),
+    *("jacobian-on-bql", "underflow"),
+)
+_NOTICEABLE = 1.25
+"""A record is informative if a limit this many times higher would show in its digits."""
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Per record. Contributions are log L with the software's constants, averaged over draws."""
+
+    deviates: Bools
+    reference: Floats
+    reproduced: Floats
+    """Under the scoring that explains the record, where one does."""
+    unexplained: Bools
+    diagnosis: Diagnosis
+
+
+@dataclass
+class _Found:
+    index: list[Ints] = field(default_factory=list)
+    hidden: int = 0
+    rivals: list[str] = field(default_factory=list)
+
+
+def pointwise_causes(evidence: Evidence) -> Diagnosis:
+    return compared(evidence).diagnosis
+
+
+@analysis
+def compared(evidence: Evidence) -> Compared:
+    found, records = recognised(evidence), evidence.records
+    comparison = found.comparison
+    at = np.flatnonzero((found.right.kind != Kind.DROPPED) & ~np.isnan(found.right.bound))
+    agrees, reference = np.zeros(len(records), bool), np.full(len(records), np.nan)
+    agrees[at], reference[at] = comparison.test(at, found.trial(found.right, at))
+    reproduced = np.where(found.comparable, reference, np.nan)
+    otherwise = (found.as_data.kind != found.right.kind) | (
+        found.as_data.bound != found.right.bound
+    )
+    if len(at := np.flatnonzero(found.comparable & ~agrees & otherwise)):
+        agrees[at], reproduced[at] = comparison.test(at, found.trial(found.as_data, at))
+    # A value that has no logarithm is the data's fault, whatever was printed for it.
+    agrees |= comparison.lognormal & (found.as_data.bound <= 0)
+    deviates = found.comparable & ~agrees
+    result = Compared(deviates, reference, reproduced, deviates.copy(), Diagnosis())
+    if deviates.any() and found.established:
+        _name_causes(found, result)
+    if len(index := np.flatnonzero(result.unexplained)):
+        result.diagnosis.add("unexplained-mismatch", _unexplained(found, index, reproduced))
+    _left_out(found, result.diagnosis)
+    _note_unchecked(evidence, found, result)
+    return result
+
+
+def _name_causes(found: Recognised, result: Compared) -> None:
+    records = found.comparison.records
+    index = np.flatnonzero(found.comparable)
+    groups = Groups.of(records.groups.codes[index].astype(np.int32) * 8 + found.as_data.kind[index])
+
+    def candidate(slips: Slips, tier: int) -> Candidate[Slips]:
+        mistake = slips[0].wording
+        accepts = (
+            acceptance(mistake, index[groups.first]) if isinstance(mistake, LimitMistake) else None
+        )
+        test = partial(fits, found, slips)
+        return Candidate(slips, lambda at: test(index[at]), tier, accepts, slips[0].closed)
+
+    options = [candidate(*each) for each in candidates(found, result.deviates, result.reference)]
+    explanations, _ = explain(groups.codes, result.deviates[index], options, by_chance=True)
+    by_slip: dict[Slip, _Found] = {}
+    for each in explanations:
+        each = replace(each, shown=index[each.shown], hidden=index[each.hidden])
+        result.unexplained[each.shown] = False
+        result.reproduced[each.shown] = _as_scored(found, each.what, each.shown)
+        for slip, shown, hidden in _shares(found, each):
+            entry = by_slip.setdefault(slip, _Found())
+            entry.index.append(shown)
+            entry.hidden += hidden
+            entry.rivals += [rival[0].rule for rival in each.rivals]
+    for slip, entry in by_slip.items():
+        result.diagnosis.add(slip.rule, _cause(found, slip, entry, result))
+
+
+def _as_scored(found: Recognised, slips: Slips, at: Ints) -> Floats:
+    if slips[0].rule == "underflow":
+        return reported_logs(found, at)
+    return found.comparison.test(at, trial_of(found, slips, at))[1]
+
+
+def reported_logs(found: Recognised, at: Ints | slice) -> Floats:
+    comparison = found.comparison
+    loglik, total = comparison.pointwise.loglik.values, np.zeros(1)
+    with np.errstate(invalid="ignore"):  # Infinities of both signs have no mean.
+        for draws in comparison.batches(loglik.shape[1]):
+            total = total + comparison.convention.to_log(loglik[draws, at]).sum(axis=0)
+    return np.where(comparison.pointwise.blank[at], 0, total / comparison.draws)
+
+
+def _shares(found: Recognised, each: Explanation[Slips]) -> Iterator[tuple[Slip, Ints, int]]:
+    """Each slip, the records that show it, and the number that it affects unseen."""
+    for slip in (slip for slip in each.what if slip.rule):
+        others = tuple(other for other in each.what if other is not slip)
+        needed = ~fits(found, others, each.shown) if others else np.ones(len(each.shown), bool)
+        unseen = np.concatenate([each.hidden, each.shown[~needed]])
+        if isinstance(slip.wording, LimitMistake):
+            unseen = unseen[
+                ~np.isclose(slip.wording.limit(unseen), found.right.bound[unseen], 1e-9, 0)
+            ]
+        if needed.any():
+            partly = slip.rule in ("underflow", "probability-offset")
+            yield slip, each.shown[needed], 0 if partly else len(unseen)
+
+
+def _cause(found: Recognised, slip: Slip, entry: _Found, result: Compared) -> Cause:
+    records, index = found.comparison.records, np.sort(np.concatenate(entry.index))
+    how, severity = slip.wording, None
+    if isinstance(how, LimitMistake):
+        how = f"at {describe(records, index, how.limit(index), found.right.bound[index], how)}"
+    elif slip.rule == "substituted-density":
+        how += f" ({phrases.limits(records, index, trial_of(found, (slip,), index).scoring.upper)})"
+    message = (
+        f"{phrases.some_records(records, index)} {phrases.agree(index, 'is', 'are')} scored {how}."
+    )
+    if slip.rule == "probability-offset":
+        cost = 2 * (result.reproduced[index] - result.reference[index]).sum()
+        message += f" It takes {number(cost, 3)} off -2 log L."
+    if slip.rule == "bql-dropped" and found.form.name == M2:
+        message, severity = f"{message} The densities are truncated for it (M2).", Severity.WARNING
+    also_fits = other_rules(slip.rule, entry.rivals if slip.closed else ())
+    if not slip.closed and len(index) == 1:
+        also_fits = ("unexplained-mismatch",)
+    if entry.hidden:
+        message += f" On {entry.hidden:,} more the printed digits cannot show it."
+    return Cause(
+        message + rivals_sentence(also_fits),
+        index,
+        severity,
+        also_fits=also_fits,
+        uninformative=entry.hidden,
+    )
+
+
+def _unexplained(found: Recognised, index: Ints, expected: Floats) -> Cause:
+    records, convention = found.comparison.records, found.comparison.convention
+    reported = reported_logs(found, index)
+    with np.errstate(invalid="ignore"):  # Two infinities have no difference.
+        worst = int(np.nan_to_num(np.abs(reported - expected[index]), nan=np.inf).argmax())
+    printed, computed = (
+        number(float(convention.from_log(x))) for x in (reported[worst], expected[index[worst]])
+    )
+    shown = "nothing" if found.comparison.pointwise.blank[index[worst]] else printed
+    message = (
+        f"The likelihood of {phrases.some_records(records, index)} is not what the prediction and"
+        f" the SD give: {records.table.row_word} {records.table.rows[index[worst]]} has {shown}"
+        f" for {computed}."
+    )
+    if found.established:
+        return Cause(message, index)
+    return Cause(
+        f"{message} No usual convention explains the quantified records.",
+        index,
+        remedy="Check --scale and --residual, that the SD is no variance, and that the prediction"
+        " is the individual one. A logged prediction needs --map log_prediction=NAME.",
+    )
+
+
+def _left_out(found: Recognised, diagnosis: Diagnosis) -> None:
+    records, pointwise = found.comparison.records, found.comparison.pointwise
+    if len(index := np.flatnonzero(records.bql & ~records.in_fit & ~records.has_no_limit)):
+        message = f"The table leaves {phrases.some_records(records, index)} out of the fit (M1)."
+        diagnosis.add("bql-dropped", Cause(message, index, Severity.WARNING))
+    nothing = pointwise.blank | (
+        found.comparison.convention.to_log(pointwise.loglik.values[0]) == 0
+    )
+    unpredicted = np.isnan(pointwise.prediction.values[0] + pointwise.sd.values[0])
+    if len(index := np.flatnonzero(records.bql & records.in_fit & unpredicted & nothing)):
+        verb = phrases.agree(index, "has", "have")
+        message = f"{phrases.some_records(records, index)} {verb} no prediction and no likelihood."
+        diagnosis.add("bql-dropped", Cause(message, index))
+
+
+def _note_unchecked(evidence: Evidence, found: Recognised, result: Compared) -> None:
+    records, unchecked = evidence.records, result.diagnosis.unchecked
+    if not found.established:
+        reason = "The convention of the printed likelihood was not recognised."
+        unchecked |= dict.fromkeys(SCORING_RULES, reason)
+        return
+    if not found.comparison.short_is_exact:
+        unchecked["unexplained-mismatch"] = (
+            "A column is rounded to two digits or fewer, so only large faults can show. Export the"
+            " table with more digits."
+        )
+    lacking = records.in_fit & ~found.comparable
+    for cause in result.diagnosis.causes.get("bql-dropped", []):
+        lacking[cause.index] = False
+    if lacking.any():
+        unchecked["unexplained-mismatch"] = (
+            f"{count(int(lacking.sum()), 'record')} ({records.table.row_word}"
+            f" {listing(records.table.rows[lacking][:7])}) could not be recomputed. Each needs a"
+            " result, a prediction, an SD and, if censored, a limit."
+        )
+    is_bql = found.comparable & (found.as_data.kind == Kind.BELOW)
+    settled = records.groups.count(
+        is_bql & (result.deviates | ~np.isnan(limits_on_scale(evidence)))
+    )
+    at = np.flatnonzero(is_bql & (settled == 0)[records.groups.codes])
+    higher = records.to_scale(records.to_concentration(found.right.bound) * _NOTICEABLE)
+    blind = found.comparison.test(at, found.trial(Plain(found.right.kind, higher), at))[0]
+    if len(at := at[(records.groups.count(at[~blind]) == 0)[records.groups.codes[at]]]):
+        reason = (
+            f"The printed digits of {phrases.some_records(records, at)} would be the same at a"
+            " higher limit, and the table states none. Add the model's limit as a column."
+        )
+        unchecked |= dict.fromkeys(LIMIT_RULES, reason)

@@ -1,0 +1,1 @@
+"""Auditing a likelihood that is printed for each subject, or in total."""

@@ -1,0 +1,1 @@
+"""The parts of a result that describe and do not judge."""

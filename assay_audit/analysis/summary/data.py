@@ -1,0 +1,148 @@
+"""The parts of a result that describe the data."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from assay_audit.analysis import phrases
+from assay_audit.analysis.data.substitution import flagged_numbers, limits_on_scale
+from assay_audit.analysis.evidence import Evidence, analysis
+from assay_audit.core.arrays import Bools, Ints
+from assay_audit.core.results import (
+    AssayGroup,
+    Counts,
+    Reading,
+)
+from assay_audit.core.wording import count, quantity
+from assay_audit.data.column import Column, Groups, combined_key
+from assay_audit.data.records import Records
+
+_MOST_LIMITS_SHOWN = 6
+
+
+def _counted(evidence: Evidence) -> Bools:
+    """In an audit, the records that the fit uses."""
+    records = evidence.records
+    return records.in_fit if evidence.audited else np.ones(len(records), bool)
+
+
+def _bql(evidence: Evidence) -> Bools:
+    return (evidence.records.bql | evidence.records.source_bql) & _counted(evidence)
+
+
+@analysis
+def _subjects(evidence: Evidence) -> Ints:
+    """One record of each subject. Two studies may number their subjects alike."""
+    records, counted = evidence.records, _counted(evidence)
+    if "subject" not in records.roles:
+        return np.empty(0, np.intp)
+    columns = filter(None, map(records.column, ("subject", "study")))
+    key = combined_key([*(column.codes for column in columns), counted.view(np.int8)], len(records))
+    starts = np.flatnonzero(np.diff(key, prepend=key.dtype.type(-1)))  # Most repeat the row before.
+    starts = starts[counted[starts]]
+    return starts[Groups.of(key[starts]).first]
+
+
+def _subject_names(evidence: Evidence) -> Iterator[tuple[str, str]]:
+    records, first = evidence.records, _subjects(evidence)
+    study = records.column("study") or Column.constant("", records.table.label, len(records))
+    if subject := records.column("subject"):
+        yield from zip(
+            *(each.take(first).map(str, object) for each in (study, subject)), strict=True
+        )
+
+
+def counts(evidences: Sequence[Evidence]) -> Counts:
+    fit = evidences[0].audited
+    if fit and fit.run and not fit.records.options.where:
+        subjects = len(fit.run.subjects)
+    elif len(evidences) > 1:
+        subjects = len({name for each in evidences for name in _subject_names(each)})
+    else:
+        subjects = len(_subjects(evidences[0]))
+    return Counts(
+        subjects=subjects,
+        observations=sum(int(np.count_nonzero(_counted(each))) for each in evidences),
+        bql=sum(int(np.count_nonzero(_bql(each))) for each in evidences),
+    )
+
+
+def reading(evidence: Evidence) -> Reading:
+    records = evidence.records
+    return Reading(
+        file=records.table.label,
+        layout=records.layout.family,
+        scale=records.scale,
+        roles=dict(records.roles),
+        counts=counts([evidence]),
+    )
+
+
+def assay_groups(evidence: Evidence) -> Iterator[AssayGroup]:
+    records = evidence.records
+    observations, bql = (records.groups.count(each(evidence)) for each in (_counted, _bql))
+    found = _limits_found(evidence)
+    for group, first in enumerate(records.groups.first.tolist()):
+        limit, unit = records.intended.by_group[group], records.unit[first]
+        conversion = None
+        if limit.row and np.isfinite(limit.lloq) and (limit.lloq != limit.row.lloq):
+            steps = f"{limit.row} = {quantity(limit.nominal, unit)}" if limit.factor != 1 else ""
+            if limit.lloq != limit.nominal:
+                diluted = limit.lloq == limit.nominal * limit.dilution
+                reason = f"diluted {limit.dilution:g}-fold" if diluted else "censored again"
+                steps = f"{steps}; {reason}: {quantity(limit.lloq, unit)}".removeprefix("; ")
+            conversion = steps
+        if observations[group]:
+            yield AssayGroup(
+                file=records.table.label,
+                keys=records.group_keys(first),
+                intended=str(limit.row) if limit.row else None,
+                source=(limit.row and limit.row.source) or None,
+                unit=unit,
+                conversion=conversion,
+                limits_found=found.get(group, [])[:_MOST_LIMITS_SHOWN],
+                observations=int(observations[group]),
+                bql=int(bql[group]),
+            )
+
+
+def _limits_found(evidence: Evidence) -> dict[int, list[float]]:
+    records, limits = evidence.records, evidence.records.to_concentration(limits_on_scale(evidence))
+    pairs = Groups.of(combined_key([records.groups.codes, Groups.of(limits).codes], len(records)))
+    found: dict[int, list[float]] = {}
+    for first in pairs.first[np.argsort(limits[pairs.first])]:
+        if np.isfinite(limits[first]):
+            shown = float(f"{limits[first]:.6g}")
+            found.setdefault(int(records.groups.codes[first]), []).append(shown)
+    return found
+
+
+def assumptions(evidences: Sequence[Evidence]) -> list[str]:
+    notes = [
+        f"{each.records.table.label}: {note}" if len(evidences) > 1 else note
+        for each in evidences
+        for note in (*each.records.assumptions, *_conventions(each))
+    ]
+    return list(dict.fromkeys(notes))
+
+
+def _conventions(evidence: Evidence) -> Iterator[str]:
+    records = evidence.records
+    if len(index := flagged_numbers(evidence).at_limit):
+        known = not np.isnan(records.known_limit[index]).any()
+        yield (
+            f"On {count(len(index), 'flagged record')} the value"
+            f" {'is' if known else 'was taken to be'} the limit"
+            f" ({phrases.limits(records, index, records.number.values[index])}): a convention,"
+            " not a substitution."
+        )
+    negative = records.quantified & ~records.has_no_limit & (records.number.values < 0)
+    if records.scale == "linear" and negative.sum() > len(records) / 10:
+        yield "Many values are negative. If they are logarithms, say so with --scale."
+    yield from _source_note(records)
+
+
+def _source_note(records: Records) -> Iterator[str]:
+    if records.source:
+        joined = count(int(records.source.found.sum()), "record")
+        yield f"{joined} were joined to the results of {records.source.records.table.label}."

@@ -1,0 +1,115 @@
+"""The records of a result as one DataFrame."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from assay_audit.analysis.data.substitution import limits_on_scale
+from assay_audit.analysis.evidence import Evidence
+from assay_audit.core.arrays import Floats
+from assay_audit.core.findings import Finding
+from assay_audit.data.column import Column, Groups
+from assay_audit.data.names import RECORD_KEYS
+from assay_audit.data.numbers import plain_numbers
+from assay_audit.data.records import GROUP_ROLES, Records
+from assay_audit.data.schemas import STATUS_NAMES
+
+
+def key_columns(evidences: Sequence[Evidence]) -> tuple[str, ...]:
+    """The data's own identifiers, but for the subject's, which has a column of its own."""
+    names = (
+        name
+        for each in evidences
+        for name in map(each.records.table.find, RECORD_KEYS)
+        if name and name != each.records.roles.get("subject") and name != "row"
+    )
+    return tuple(dict.fromkeys(names))
+
+
+def records_frame(evidences: Sequence[Evidence], findings: Sequence[Finding]) -> pd.DataFrame:
+    frames = [_frame(each, findings, key_columns([each])) for each in evidences]
+    if len(frames) == 1:
+        return frames[0]
+    joined = pd.concat(frames, ignore_index=True)
+    for name in joined:
+        if any(
+            isinstance(each.get(name, pd.Series()).dtype, pd.CategoricalDtype) for each in frames
+        ):
+            parts = [
+                each.get(name, Column.constant("", "", len(each)).categorical()) for each in frames
+            ]
+            joined[name] = union_categoricals(parts)
+    return joined
+
+
+def _frame(evidence: Evidence, findings: Sequence[Finding], keys: Sequence[str]) -> pd.DataFrame:
+    records = evidence.records
+    subject = records.column("subject") or Column.constant("", "", len(records))
+    time = records.column("time")
+    labels = {role: records.column(role) for role in GROUP_ROLES}
+    columns = {
+        "file": Column.constant("", records.table.label, len(records)).categorical(),
+        "row": records.table.rows,
+        "subject": subject.categorical(),
+        **{name: records.table[name].categorical() for name in keys},
+        **({"time": times(time)} if time else {}),
+        **{role: column.categorical() for role, column in labels.items() if column},
+        "status": pd.Categorical.from_codes(records.status, pd.Index(STATUS_NAMES)),
+        "result": records.result.categorical(),
+        "value": np.where(
+            records.quantified, records.to_concentration(records.number.values), np.nan
+        ),
+        **{
+            f"{role}_cell": column.categorical()
+            for role in ("value", "status", "limit")
+            if (column := records.column(role))
+        },
+        "unit": records.unit.categorical(),
+        "limit": records.to_concentration(limits_on_scale(evidence)),
+        "intended_limit": records.intended.lloq,
+        "in_fit": records.in_fit,
+        "findings": _rule_names(records, findings),
+    }
+    if evidence.audited:
+        from assay_audit.analysis.summary.fit import fit_columns
+
+        columns |= fit_columns(evidence)
+    return pd.DataFrame(columns, copy=False)
+
+
+def times(column: Column) -> Floats:
+    """Times as numbers. An ISO 8601 duration, as in SDTM, is in hours."""
+    numbers = plain_numbers(column)
+    if np.isnan(numbers).all():
+        return column.map(_hours, float)
+    return numbers
+
+
+def _hours(duration: str) -> float:
+    part = r"(?:(\d+(?:\.\d+)?){})?"
+    pattern = "(-?)P" + part.format("D") + "T?" + "".join(map(part.format, "HMS"))
+    found = re.fullmatch(pattern, duration.upper())
+    if not found:
+        return np.nan
+    hours = np.dot([float(each or 0) for each in found.groups()[1:]], (24, 1, 1 / 60, 1 / 3600))
+    return float(-hours if found[1] else hours)
+
+
+def _rule_names(records: Records, findings: Sequence[Finding]) -> pd.Categorical:
+    """Per record, the rules with a finding on it."""
+    ours = [each for each in findings if each.file == records.table.label]
+    rules = list(dict.fromkeys(each.rule for each in ours))
+    by_row = np.zeros(int(records.table.rows.max()) + 1, np.int64)
+    for finding in ours:
+        rows = np.array(finding.rows, np.intp)
+        by_row[rows[rows < len(by_row)]] |= 1 << rules.index(finding.rule)
+    bits = by_row[records.table.rows]
+    groups = Groups.of(bits)
+    names = [
+        " ".join(r for place, r in enumerate(rules) if each >> place & 1)
+        for each in bits[groups.first]
+    ]
+    return pd.Categorical.from_codes(groups.codes, pd.Index(names, dtype="str"))

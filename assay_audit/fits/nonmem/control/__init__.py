@@ -1,0 +1,1 @@
+"""A control stream's text, translated into a model."""

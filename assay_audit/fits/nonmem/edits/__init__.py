@@ -1,0 +1,1 @@
+"""Corrections to a control stream."""

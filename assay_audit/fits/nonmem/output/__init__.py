@@ -1,0 +1,1 @@
+"""What a run printed: the listing, the .ext and .phi files, and the tables."""

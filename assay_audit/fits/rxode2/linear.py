@@ -1,0 +1,72 @@
+"""`linCmt()`: one to three compartments, whose form follows from the parameters' names."""
+
+from collections.abc import Iterable
+
+from assay_audit.fits.declared.system import System
+from assay_audit.fits.declared.tree import Node
+from assay_audit.model.syntax import Expression, Name
+
+_VOLUMES = "v vc v1 v2 v3 v4 vp vp1 vp2 vt vt1 vt2"
+_CLEARANCES = "cl cl1 q q1 q2 q3 q4 cld cld1 cld2 cl2 cl3 cl4"
+_RATES = (("k12", "k21"), ("k13", "k31"))
+
+Exchanges = list[tuple[Expression, Expression]]
+
+
+def add_linear_system(system: System, variables: Iterable[str], node: Node) -> Expression:
+    """Add the compartments, and return the central concentration."""
+    known: dict[str, Expression] = {name.lower(): Name(name) for name in variables}
+    try:
+        volume, elimination, exchanges = _disposition(known)
+    except (LookupError, ValueError):
+        raise node.unsupported("This set of parameters for linCmt()") from None
+    if "ka" in known:
+        system.compartment("depot")
+    system.compartment("central")
+    if "ka" in known:
+        system.flow("depot", "central", known["ka"] * Name("depot"))
+    system.flow("central", None, elimination * Name("central"))
+    for number, (outward, back) in enumerate(exchanges, 1):
+        system.exchange("central", f"peripheral{number}", outward, back)
+    if len(exchanges) > 1 or "cl" not in known:
+        system.doubt("the parameters of linCmt()", node)
+    return Name("central") / volume
+
+
+def _disposition(known: dict[str, Expression]) -> tuple[Expression, Expression, Exchanges]:
+    """The central volume, the elimination rate constant, and those of each exchange."""
+
+    def present(names: str) -> list[Expression]:
+        return [known[name] for name in names.split() if name in known]
+
+    volumes = present(_VOLUMES)
+    if present("cl cl1"):
+        clearance, *flows = present(_CLEARANCES)
+        volume, *outer = volumes
+        if "vss" in known and not outer:
+            outer = [known["vss"] - volume]
+        pairs = zip(flows, outer, strict=True)
+        return volume, clearance / volume, [(flow / volume, flow / own) for flow, own in pairs]
+    if rates := present("k ke kel k10"):
+        return volumes[0], rates[0], [(known[a], known[b]) for a, b in _RATES if a in known]
+    return _from_exponents(known, volumes)
+
+
+def _from_exponents(
+    known: dict[str, Expression], volumes: list[Expression]
+) -> tuple[Expression, Expression, Exchanges]:
+    alpha = known["alpha"]
+    if "gamma" in known:
+        raise ValueError
+    if "beta" not in known:
+        return volumes[0] if volumes else 1 / known["a"], alpha, []
+    beta = known["beta"]
+    if "k21" in known:
+        volume, back = volumes[0], known["k21"]
+    elif "aob" in known:
+        volume, back = volumes[0], (known["aob"] * beta + alpha) / (known["aob"] + 1)
+    else:
+        volume = 1 / (known["a"] + known["b"])
+        back = (known["a"] * beta + known["b"] * alpha) * volume
+    elimination = alpha * beta / back
+    return volume, elimination, [(alpha + beta - back - elimination, back)]
