@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from assay_audit.core.accounts import LedgerEntry, SourceAccount
 from assay_audit.core.findings import AppliedWaiver, Check, Finding, Source, Verdict
 
 SCHEMA_VERSION = 1
@@ -197,6 +198,10 @@ class Assessment:
     assays: list[AssayGroup]
     assumptions: list[str]
     waivers: list[AppliedWaiver]
+    ledger: list[LedgerEntry] = field(default_factory=list)
+    """What became of each line of each data file and source."""
+    sources: list[SourceAccount] = field(default_factory=list)
+    """What became of each source's results."""
     fit: FitSummary | None = None
     likelihood: Likelihood | None = None
     impact: list[Impact] | None = None

@@ -11,7 +11,7 @@ from assay_audit.core import wording
 from assay_audit.core.findings import CheckStatus
 from assay_audit.core.results import Assessment
 from assay_audit.core.version import __version__
-from assay_audit.report import phrases, tables
+from assay_audit.report import accounts, phrases, tables
 from assay_audit.report.document import Document
 from assay_audit.rules import RULES
 
@@ -64,6 +64,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        accounts=accounts,
         phrases=phrases,
         tables=tables,
         count=wording.count,

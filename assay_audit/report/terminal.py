@@ -10,7 +10,7 @@ from rich.text import Text
 from assay_audit.core.findings import CheckStatus, Finding
 from assay_audit.core.results import Assessment, FitSummary, Impact, Likelihood
 from assay_audit.core.wording import count, listing
-from assay_audit.report import phrases
+from assay_audit.report import accounts, phrases
 from assay_audit.report.phrases import decimals, significant
 
 MOST_FINDINGS = 12
@@ -106,6 +106,15 @@ def _print_inputs(page: _Page, assessment: Assessment) -> None:
     if rest := assessment.readings[MOST_FILES:]:
         page.entry("Data", f"{count(len(rest), 'more file')}: see --report or --json.")
     page.entry("Records", phrases.counted(assessment.counts))
+    for label, lines in (
+        ("Ledger", accounts.ledgers(assessment)),
+        ("Source", accounts.sources(assessment)),
+    ):
+        for file, words in lines[:MOST_FILES]:
+            page.entry(label, f"{file}: {words}")
+        if len(lines) > MOST_FILES:
+            more = count(len(lines) - MOST_FILES, "more file")
+            page.entry(label, f"{more}: see --report or --json.")
 
 
 def _print_finding(page: _Page, finding: Finding) -> None:

@@ -85,6 +85,11 @@ def test_it_can_be_read_without_scripts(browser, report):
         assert page.locator("input, [role=button]").count() == 0
 
 
-def test_it_fits_a_phone(page):
+@pytest.mark.parametrize("spacing", ["0", "0.25em"], ids=["own font", "very wide font"])
+def test_it_fits_a_phone(page, spacing):
+    page.evaluate(
+        "spacing => document.querySelectorAll('*').forEach(e => e.style.letterSpacing = spacing)",
+        spacing,
+    )
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.locator("html").evaluate("html => html.scrollWidth") == 360
