@@ -11,13 +11,14 @@ import pandas as pd
 from assay_audit.analysis.evidence import Evidence, Request
 from assay_audit.analysis.summary import data as summary
 from assay_audit.config import load_config
-from assay_audit.core.provenance import describe_call
+from assay_audit.core.files import noting_reads
+from assay_audit.core.provenance import describe_call, with_writable_names
 from assay_audit.data.group_limits import require_one_end_point
 from assay_audit.fits.dispatch import read_fit
 from assay_audit.inputs import Data, Inputs
 from assay_audit.result import Result, refuse_to_overwrite
 from assay_audit.rules.runner import judge
-from assay_audit.rules.waivers import Waiver, Waivers
+from assay_audit.rules.waivers import Waiver, Waivers, labels_of_file
 
 PathLike = str | os.PathLike[str]
 Input = PathLike | pd.DataFrame
@@ -56,7 +57,8 @@ def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Resu
     inputs, named = _inputs(config, options), _data(fit)
     settings, fit_options = inputs.config, inputs.fit_options(named)
     refuse_to_overwrite(settings, [named, *inputs.read.inputs])
-    audited = read_fit(named, fit_options)
+    with noting_reads(inputs.read.add):
+        audited = read_fit(named, fit_options)
     inputs.read.add(*([named] if isinstance(named, pd.DataFrame) else []), *audited.inputs)
     refuse_to_overwrite(settings, inputs.read.inputs)
     require_one_end_point([audited.records])
@@ -77,7 +79,7 @@ def _data(given: Input) -> Data:
 
 def _inputs(config: PathLike | None, options: dict[str, Any]) -> Inputs:
     path = None if config is None else Path(config)
-    inputs = Inputs(*load_config(path, options))
+    inputs = Inputs(*load_config(path, options), folder=path.parent if path else Path())
     if path:
         inputs.read.add(path)
     return inputs
@@ -97,12 +99,28 @@ def _with_fit(result: Result, evidence: Evidence) -> Result:
     )
 
 
+def _waivers(evidences: list[Evidence], inputs: Inputs) -> Waivers:
+    files = [each.records for each in evidences]
+    files += [source.records for each in files for source in each.sources]
+    tables = [each.table for each in files]
+    tables += [each.limits.table for each in files if each.limits and each.limits.table]
+    return Waivers(
+        [
+            Waiver(
+                **each.model_dump(exclude={"file", "date"}),
+                labels=labels_of_file(each.file, inputs.folder, tables) if each.file else None,
+                date=str(each.date) if each.date else None,
+            )
+            for each in inputs.config.waivers
+        ]
+    )
+
+
 def _conclude(evidences: list[Evidence], inputs: Inputs, call: str) -> Result:
     config, first = inputs.config, evidences[0]
-    waivers = Waivers(
-        [Waiver(**{**dict(each), "date": each.date and str(each.date)}) for each in config.waivers]
-    )
-    judgement = judge(evidences, waivers)
+    waivers = _waivers(evidences, inputs)
+    with noting_reads(inputs.read.add):
+        judgement = judge(evidences, waivers)
     result = Result(
         verdict=judgement.verdict,
         verdicts=judgement.verdicts,
@@ -111,14 +129,18 @@ def _conclude(evidences: list[Evidence], inputs: Inputs, call: str) -> Result:
         checks=judgement.checks,
         readings=[summary.reading(each) for each in evidences],
         assays=[group for each in evidences for group in summary.assay_groups(each)],
+        ledger=summary.ledger(evidences),
+        sources=summary.sources(evidences),
         assumptions=summary.assumptions(evidences),
         waivers=waivers.applied(),
         provenance=inputs.read.provenance(call),
         _evidences=evidences,
+        _affected=judgement.affected,
         _config=config,
         _inputs=inputs.read.inputs,
     )
     if first.audited:
         result = _with_fit(result, first)
+    result = with_writable_names(result)
     result.write(report=config.report, json=config.json_file, records=config.records)
     return result

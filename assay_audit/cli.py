@@ -1,10 +1,14 @@
 """The command line. Commands import what they need, so that `--help` is instant."""
 
 import gc
+import io
 import os
 import shlex
+import signal
 import sys
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,43 +23,85 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 EXIT_STATUS = {"pass": 0, "fail": 1, "incomplete": 3}
-BAD_INPUT, INTERRUPTED = 2, 130
+BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 PATH = click.Path(path_type=Path, readable=False)
 
 
+def _say(text: str, *, err: bool = False) -> None:
+    """Names and cells may hold characters that a terminal would obey."""
+    click.echo("".join(c if c.isprintable() or c == "\n" else "?" for c in text), err=err)
+
+
+class _Terminated(BaseException):
+    """SIGTERM, as an exception, so that unfinished outputs are removed on the way out."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+@contextmanager
+def _failures_worded() -> Iterator[None]:
+    """Turn every failure into one message, and an exit status that no verdict has."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except (click.ClickException, click.exceptions.Exit):
+        raise
+    except KeyboardInterrupt:
+        message, status = "Interrupted.", INTERRUPTED
+    except _Terminated:
+        message, status = "Terminated.", TERMINATED
+    except InputError as error:
+        message, status = f"Error: {error}", BAD_INPUT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        message, status = "Error: the output was closed before its end.", BAD_INPUT
+    except MemoryError:
+        message, status = "Error: out of memory.\nSplit the input, or use --where.", BAD_INPUT
+    except OSError as error:
+        message, status = f"Error: {error}.\nCheck the disk and its permissions.", BAD_INPUT
+    except Exception as error:
+        if os.environ.get("ASSAY_AUDIT_DEBUG"):
+            raise
+        status = BAD_INPUT
+        message = (
+            f"Error: assay-audit failed on this input, and has no verdict ({error!r:.300}).\n"
+            "This is its own fault. ASSAY_AUDIT_DEBUG=1 shows the traceback for a bug report."
+        )
+    else:
+        return
+    _say(message, err=True)
+    raise click.exceptions.Exit(status)
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Of an option that takes one value and is given two, click would keep the last."""
+        _, _, order = self.make_parser(ctx).parse_args([*args])
+        for option, times in Counter(order).items():
+            if (
+                times > 1
+                and isinstance(option, click.Option)
+                and not (option.multiple or option.is_flag)
+            ):
+                raise click.UsageError(f"{option.opts[0]} is given twice. Give it once.", ctx)
+        return super().parse_args(ctx, args)
+
+
 class _Program(click.Group):
-    """Turns every failure into one message, and an exit status that no verdict has."""
+    command_class = _Command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta["command"] = shlex.join(["assay-audit", *args])
-        return super().parse_args(ctx, args)
+        with _failures_worded():
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _failures_worded():
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit):
-            raise
-        except KeyboardInterrupt:
-            message, status = "Interrupted.", INTERRUPTED
-        except InputError as error:
-            message, status = f"Error: {error}", BAD_INPUT
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            message, status = "Error: the output was closed before its end.", BAD_INPUT
-        except MemoryError:
-            message, status = "Error: out of memory.\nSplit the input, or use --where.", BAD_INPUT
-        except OSError as error:
-            message, status = f"Error: {error}.\nCheck the disk and its permissions.", BAD_INPUT
-        except Exception as error:
-            if os.environ.get("ASSAY_AUDIT_DEBUG"):
-                raise
-            status = BAD_INPUT
-            message = (
-                f"Error: assay-audit failed on this input, and has no verdict ({error!r:.300}).\n"
-                "This is its own fault. ASSAY_AUDIT_DEBUG=1 shows the traceback for a bug report."
-            )
-        click.echo("".join(c if c.isprintable() or c == "\n" else "?" for c in message), err=True)
-        raise click.exceptions.Exit(status)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -73,6 +119,9 @@ def run() -> None:
     gc.set_threshold(200_000)
     # NumPy can then use again the memory that Arrow has freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    signal.signal(signal.SIGTERM, _terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A console may lack a character, such as µ or −.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         main(prog_name="assay-audit")
     finally:
@@ -85,8 +134,9 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
         name, equals, value = each.partition("=")
         if not (name and equals):
             raise click.BadParameter(f"write {option.metavar}, not {each!r}.")
-        pairs.setdefault(name.strip(), []).append(value)
-    return pairs if option.name == "where" else {k.lower(): v[-1] for k, v in pairs.items()}
+        name = name.strip() if option.name == "where" else name.strip().lower()
+        pairs.setdefault(name, []).append(value)
+    return {k: v if len(v) > 1 or option.name == "where" else v[0] for k, v in pairs.items()}
 
 
 def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -124,7 +174,13 @@ _checking = _options(
     click.option("--limits-sheet", metavar="NAME", help="The sheet with the limits."),
     click.option("--lloq", metavar="LIMIT", help='One limit for all: "0.05 ng/mL", or none.'),
     _reading,
-    _file("--source", "The laboratory's own results."),
+    click.option(
+        "--source",
+        type=PATH,
+        metavar="FILE",
+        multiple=True,
+        help="The laboratory's own results. Repeatable.",
+    ),
     click.option("--key", metavar="NAME", multiple=True, help="Joins the source. Repeatable."),
     _file("--config", "Settings and waivers, in TOML."),
     _file("--report", "Write the HTML report.", "FILE.html"),
@@ -239,7 +295,7 @@ def init(data: Path, into: Path, **options: Any) -> None:
     empty = (
         f" {lacking} of them the data do not show: fill in lloq, or write none." if lacking else ""
     )
-    click.echo(
+    _say(
         f"Wrote {config} and {limits}.\n\n"
         f"1. Compare the limits in {limits} with the laboratory's report.{empty}\n"
         "2. In each row, put that report's name in the place of UNCONFIRMED.\n"
@@ -272,4 +328,4 @@ def demo(folder: Path) -> None:
     )
     print_summary(result, console())
     planted = "".join(f"  - {each}\n" for each in PLANTED)
-    click.echo(f"\nThese faults were planted:\n{planted}The report is {folder / 'report.html'}")
+    _say(f"\nThese faults were planted:\n{planted}The report is {folder / 'report.html'}")

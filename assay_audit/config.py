@@ -23,7 +23,7 @@ from assay_audit.core.errors import InputError
 from assay_audit.core.files import MEGABYTE, read_text
 from assay_audit.core.wording import listing, quoted, suggestion
 from assay_audit.data.names import ROLES
-from assay_audit.data.options import DateOrder, Decimal, Meaning, Scale, Substitution
+from assay_audit.data.settings import DateOrder, Decimal, Meaning, Scale, Substitution
 from assay_audit.data.units import parse_unit
 from assay_audit.fits.fit import Residual
 from assay_audit.rules import RULES
@@ -55,11 +55,25 @@ def _known_unit(text: str) -> str:
     return text
 
 
+def _one_column_each(roles: dict[str, str | list[str]]) -> dict[str, str | list[str]]:
+    for role, names in roles.items():
+        if not isinstance(names, str) and len(set(names)) != 1 and (role != "value" or not names):
+            raise ValueError(f"the role {role} is given {len(names)} columns.\nGive it one.")
+    return roles
+
+
+def _as_sections(value: object) -> object:
+    each = value if isinstance(value, list | tuple) else [value]
+    return [one if isinstance(one, Mapping | BaseModel) else {"path": one} for one in each]
+
+
 File = Annotated[Path, AfterValidator(_beside_config)]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 Unit = Annotated[str, AfterValidator(_known_unit)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Roles = dict[Annotated[str, _one_of(ROLES, "role")], str]
+Roles = Annotated[
+    dict[Annotated[str, _one_of(ROLES, "role")], str | list[str]], AfterValidator(_one_column_each)
+]
 
 
 class _Section(BaseModel):
@@ -99,7 +113,7 @@ class WaiverSection(_Section):
     reason: str = Field(min_length=1)
     """Why. It stands in the report."""
     file: str | None = None
-    """Only findings in this file."""
+    """Only findings in this one file, by its path from the config."""
     rows: list[int] | None = None
     """Only these rows, numbered as in the finding."""
     subjects: Texts | None = None
@@ -112,17 +126,11 @@ class WaiverSection(_Section):
     """When."""
 
 
-class DataSettings(_Section):
-    """What may be set for all files, and again for one."""
+class ReadingSettings(_Section):
+    """How one file is read."""
 
-    limits: File | SkipJsonSchema[pd.DataFrame] | None = None
-    """The table of intended limits."""
-    limits_sheet: str | None = None
-    """Its sheet, in a workbook with several."""
-    lloq: str | None = None
-    """One intended limit for all records, such as "0.05 ng/mL", or "none"."""
     map: Roles = {}
-    """The column or variable for each role. An empty name says that none plays it."""
+    """The column or variable for each role, or "" for none. For value it may be a list."""
     where: dict[str, Texts] = {}
     """Look only at records with one of these values in each column or role."""
     constants: dict[str, str] = {}
@@ -139,20 +147,43 @@ class DataSettings(_Section):
     """Whether day or month comes first in dates such as 03/04/2025."""
     status_codes: dict[str, Meaning] = {}
     """What flag codes and result words mean: { "2" = "bql", ND = "missing" }."""
+    codes: dict[str, dict[str, str]] = {}
+    """By column or role, the label that each code stands for: { CMT = { 2 = "ABC" } }."""
+
+
+class SourceSection(ReadingSettings):
+    path: File | SkipJsonSchema[pd.DataFrame]
+    """The laboratory's file. The keys from map to codes may stand here too, for it alone."""
+    key: Texts = []
+    """As key, for this source."""
+
+
+_SOURCES = BeforeValidator(_as_sections, Path | list[Path | SourceSection])
+
+
+class DataSettings(ReadingSettings):
+    """What may be set for all files, and again for one."""
+
+    limits: File | SkipJsonSchema[pd.DataFrame] | None = None
+    """The table of intended limits."""
+    limits_sheet: str | None = None
+    """Its sheet, in a workbook with several."""
+    lloq: str | None = None
+    """One intended limit for all records, such as "0.05 ng/mL", or "none"."""
     substitution: Annotated[list[Substitution], BeforeValidator(_as_list)] = []
     """The declared rules by which numbers were put on flagged records, as for NCA."""
     bql_by_value: bool | None = None
     """Whether a value under its limit is a BQL result, as where a model tests DV against LLOQ."""
     analytes: dict[str, AnalyteSection] = {}
     """Unit and molar mass, by the analyte's name in the data."""
-    source: File | SkipJsonSchema[pd.DataFrame] | None = None
-    """The laboratory's own results."""
+    source: Annotated[list[SourceSection], _SOURCES] = []
+    """The laboratory's own results: a path, a list of paths, or [[source]] sections."""
     key: Texts = []
     """The columns or roles that join them to the data; DATA=SOURCE where the names differ."""
     source_map: Roles = {}
-    """As map, for the source."""
+    """As map, for each source."""
     source_sheet: str | None = None
-    """As sheet, for the source."""
+    """As sheet, for each source."""
 
     def overridden_by(self, other: "DataSettings") -> Self:
         """Tables are merged key by key; anything else that `other` sets replaces this one's."""

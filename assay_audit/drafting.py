@@ -13,7 +13,9 @@ from assay_audit.analysis.evidence import Evidence
 from assay_audit.config import load_config
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together
+from assay_audit.core.wording import writable
 from assay_audit.data.limits import UNCONFIRMED
+from assay_audit.data.names import OWN_ROLES, STACKED
 from assay_audit.data.records import GROUP_ROLES, Records
 from assay_audit.inputs import Inputs
 
@@ -47,9 +49,7 @@ def draft(data: Path, folder: Path, **options: Any) -> tuple[Path, Path, int]:
     file = {
         "path": Path(os.path.relpath(data, folder)).as_posix(),
         **{name: value for name, value in options.items() if name != "map"},
-        # Naming the value column would turn off the result text beside it.
-        "map": {r: name for r, name in records.roles.items() if r not in ("value", "status")}
-        | options.get("map", {}),
+        "map": _roles_to_confirm(records) | options.get("map", {}),
     }
     top = {
         "version": 1,
@@ -57,11 +57,20 @@ def draft(data: Path, folder: Path, **options: Any) -> tuple[Path, Path, int]:
         "report": "report.html",
         "title": f"BQL check of {data.name}",
     }
+    if writable(file["path"]) != file["path"]:
+        cause = "its name is not UTF-8, so a config cannot hold it."
+        raise InputError(data, "", cause, "Rename the file.")
     text = _HEAD + tomli_w.dumps({**top, "preparer": "", "reviewer": "", "files": [file]}) + _TAIL
     folder.mkdir(parents=True, exist_ok=True)
     table = limits.to_csv(index=False, float_format="%.6g", lineterminator="\n")
     write_together({config_path: text.encode(), limits_path: table.encode()})
     return config_path, limits_path, int(limits["lloq"].isna().sum())
+
+
+def _roles_to_confirm(records: Records) -> dict[str, str]:
+    """To name the value's own columns would settle, unasked, any doubt about their rivals."""
+    roles = records.roles.items()
+    return {role: name for role, name in roles if role not in OWN_ROLES and name != STACKED}
 
 
 def _limits(records: Records) -> pd.DataFrame:
@@ -91,8 +100,9 @@ def _limits(records: Records) -> pd.DataFrame:
     groups = frame.assign(all=0).groupby(keys or "all", observed=True)
     limits = groups[["lloq", "unit"]].agg(_most_common)
     limits = limits.reset_index(drop=not keys)
-    for key in keys:
-        limits[key] = limits[key].astype(str).str.replace(r"^(?=[=+@]|-\D)", "'", regex=True)
+    for name in (*keys, "unit"):
+        texts = limits[name].astype("str").str.replace(r"[\x00-\x1f\x7f-\x9f]", " ", regex=True)
+        limits[name] = texts.str.replace(r"^\s*([=+@#]|-.*[^\d.])", r"'\1", regex=True)
     return limits.assign(source=UNCONFIRMED)
 
 

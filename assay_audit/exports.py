@@ -18,7 +18,14 @@ import pandera.pandas as pa
 from pydantic import BaseModel
 
 from assay_audit import api, demo
-from assay_audit.config import AnalyteSection, AssaySection, Config, WaiverSection
+from assay_audit.config import (
+    AnalyteSection,
+    AssaySection,
+    Config,
+    ReadingSettings,
+    SourceSection,
+    WaiverSection,
+)
 from assay_audit.data.schemas import limits_schema, records_schema
 from assay_audit.report.json import result_schema
 from assay_audit.result import Result
@@ -89,6 +96,7 @@ def _rule_reference() -> Iterator[str]:
 def _config_reference() -> Iterator[str]:
     sections: dict[str, type[BaseModel]] = {
         "Keys": Config,
+        "`[[source]]`": SourceSection,
         "`[analytes.NAME]`": AnalyteSection,
         "`[assays.NAME]`": AssaySection,
         "`[[waivers]]`": WaiverSection,
@@ -96,6 +104,8 @@ def _config_reference() -> Iterator[str]:
     for title, section in sections.items():
         yield from ("", f"## {title}", "", "| Key | Meaning |", "|---|---|")
         for name, key in section.model_json_schema()["properties"].items():
+            if section is SourceSection and name in ReadingSettings.model_fields:
+                continue
             choices = ", ".join(f"`{each}`" for each in _choices(key))
             yield f"| `{name}` | {key['description']}{f' One of {choices}.' if choices else ''} |"
 

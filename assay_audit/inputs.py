@@ -6,18 +6,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from assay_audit.config import Config, DataSettings
+from assay_audit.config import Config, DataSettings, ReadingSettings, SourceSection
 from assay_audit.core.errors import InputError
 from assay_audit.core.provenance import Fingerprints
 from assay_audit.data.formats import read_table
 from assay_audit.data.limits import Limits, read_limits, single_limit
-from assay_audit.data.options import Analyte, DataOptions
+from assay_audit.data.options import DataOptions
 from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
+from assay_audit.data.settings import Analyte
 from assay_audit.data.source import Source
 from assay_audit.fits.fit import AssayModel, FitOptions
 
 Data = Path | pd.DataFrame
+_TOGETHER = "--source and --key go together."
+_NAME_BOTH = "Give the laboratory's file with --source, and each column to join by with --key."
 
 
 @dataclass
@@ -26,9 +29,11 @@ class Inputs:
 
     from_file: Config
     given: Config
+    folder: Path = Path()
+    """The config's."""
     read: Fingerprints = field(default_factory=Fingerprints)
     _limits: dict[object, Limits] = field(default_factory=dict)
-    _sources: dict[object, Source] = field(default_factory=dict)
+    _sources: dict[object, Records] = field(default_factory=dict)
 
     @property
     def config(self) -> Config:
@@ -54,10 +59,7 @@ class Inputs:
         files = self.data_files(named)
         # The data are parsed while the limits, and the libraries that validate them, are loaded.
         with ThreadPoolExecutor(1) as pool:
-            tables = [
-                pool.submit(read_table, data, DataOptions(roles=each.map, sheet=each.sheet))
-                for data, each in files
-            ]
+            tables = [pool.submit(read_table, data, _reading(each)) for data, each in files]
             options = [self._options(each, pooled=len(files) > 1) for _, each in files]
         read = [each.result() for each in tables]
         self.read.add(*(data for data, _ in files))
@@ -92,16 +94,13 @@ class Inputs:
             status_codes=settings.status_codes,
             analytes={name: Analyte(**dict(each)) for name, each in settings.analytes.items()},
         )
+        if settings.key and not settings.source:
+            raise InputError("--key", "", _TOGETHER, _NAME_BOTH)
         return replace(
-            shared,
+            _reading(settings),
+            analytes=shared.analytes,
             limits=self._limits_of(settings, shared),
-            source=self._source_of(settings, shared),
-            roles=settings.map,
-            where={name: tuple(values) for name, values in settings.where.items()},
-            constants=settings.constants,
-            unit=settings.unit,
-            scale=settings.scale,
-            sheet=settings.sheet,
+            sources=tuple(self._source_of(each, settings, shared) for each in settings.source),
             substitutions=tuple(settings.substitution),
             bql_by_value=settings.bql_by_value,
             pooled=pooled,
@@ -120,22 +119,46 @@ class Inputs:
             self.read.add(settings.limits)
         return self._limits[key]
 
-    def _source_of(self, settings: DataSettings, shared: DataOptions) -> Source | None:
-        if (settings.source is None) != (not settings.key):
-            remedy = (
-                "Give the laboratory's file with --source, and each column to join by with --key."
-            )
-            raise InputError("--source", "", "--source and --key go together.", remedy)
-        if settings.source is None:
-            return None
-        key = (_identity(settings.source), settings.source_sheet)
-        if key not in self._sources:
-            options = replace(shared, roles=settings.source_map, sheet=settings.source_sheet)
-            table = read_table(settings.source, options)
-            table = replace(table, name="" if table.path else "source")
-            self._sources[key] = Source(read_records(table, options), ())
-            self.read.add(settings.source)
-        return replace(self._sources[key], keys=settings.key)
+    def _source_of(self, own: SourceSection, settings: DataSettings, shared: DataOptions) -> Source:
+        if not (keys := own.key or settings.key):
+            raise InputError("--source", "", _TOGETHER, _NAME_BOTH)
+        inherited = {
+            "map": {**settings.source_map, **own.map},
+            "sheet": own.sheet or settings.source_sheet,
+            "decimal": own.decimal or settings.decimal,
+            "date_order": own.date_order or settings.date_order,
+            "status_codes": {**settings.status_codes, **own.status_codes},
+        }
+        options = replace(_reading(own.model_copy(update=inherited)), analytes=shared.analytes)
+        identity = (_identity(own.path), repr(options))
+        if identity not in self._sources:
+            table = read_table(own.path, options)
+            before = sum(each.table.path == table.path for each in self._sources.values())
+            name = options.sheet or (str(before + 1) if before else "")
+            table = replace(table, name=name if table.path else f"source {name}".strip())
+            self._sources[identity] = read_records(table, options)
+            self.read.add(own.path)
+        return Source(self._sources[identity], keys)
+
+
+def _reading(settings: ReadingSettings) -> DataOptions:
+    columns = {
+        r: [x] if isinstance(x, str) else [*dict.fromkeys(x)] for r, x in settings.map.items()
+    }
+    values = columns.get("value", [])
+    return DataOptions(
+        roles={role: names[0] for role, names in columns.items()},
+        results=tuple(values) if len(values) > 1 else (),
+        codes=settings.codes,
+        where={name: tuple(wanted) for name, wanted in settings.where.items()},
+        constants=settings.constants,
+        unit=settings.unit,
+        scale=settings.scale,
+        sheet=settings.sheet,
+        decimal=settings.decimal,
+        date_order=settings.date_order,
+        status_codes=settings.status_codes,
+    )
 
 
 def _identity(data: Data) -> object:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from assay_audit.analysis.cause import Affected
 from assay_audit.analysis.evidence import Evidence
 from assay_audit.analysis.summary.frame import key_columns, records_frame
 from assay_audit.config import Config
@@ -27,13 +28,14 @@ class Result(Assessment):
     """What a check or an audit found. Its attributes have the names of the JSON's keys."""
 
     _evidences: Sequence[Evidence] = field(compare=False)
+    _affected: Sequence[Affected] = field(compare=False)
     _config: Config = field(compare=False)
     _inputs: Sequence[Data] = field(compare=False)
 
     @cached_property
     def records(self) -> pd.DataFrame:
         """One row per observation: its status, limits, findings and, in an audit, likelihood."""
-        return records_frame(self._evidences, self.findings)
+        return records_frame(self._evidences, self._affected)
 
     def to_json(self, path: Destination = None) -> str:
         """Return the JSON, and write it if a path is given."""

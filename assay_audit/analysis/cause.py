@@ -26,6 +26,15 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class Affected:
+    """The records of one finding."""
+
+    rule: str
+    records: Records
+    index: Ints
+
+
+@dataclass(frozen=True)
 class Diagnosis:
     """The causes that one analysis found, by rule, and the rules that it could not settle."""
 

@@ -2,8 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -14,6 +15,18 @@ MEGABYTE = 10**6
 MAX_FILE_BYTES = 4_000 * MEGABYTE
 MAX_DRAWS_BYTES = 20_000 * MEGABYTE
 MAX_TEXT_BYTES = 200 * MEGABYTE
+
+_on_read: ContextVar[Callable[[Path], None] | None] = ContextVar("on_read", default=None)
+
+
+@contextmanager
+def noting_reads(note: Callable[[Path], None]) -> Iterator[None]:
+    """Tell of every file that is read, so that no reader can forget to list one."""
+    token = _on_read.set(note)
+    try:
+        yield
+    finally:
+        _on_read.reset(token)
 
 
 @contextmanager
@@ -33,6 +46,8 @@ def reading(path: Path, max_bytes: int = MAX_FILE_BYTES) -> Iterator[None]:
                 "Check that this is the right file, or split it.",
             )
         yield
+        if note := _on_read.get():
+            note(path)
     except OSError as error:
         cause = f"the file cannot be read ({error.strerror or error})."
         raise InputError(path, "", cause, "Check the path and its permissions.") from error

@@ -6,14 +6,18 @@ import sys
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from assay_audit.core.files import MAX_DRAWS_BYTES, reading
-from assay_audit.core.results import InputFile, Provenance
+from assay_audit.core.results import Assessment, InputFile, Provenance
 from assay_audit.core.version import __version__
+from assay_audit.core.wording import writable
 
+A = TypeVar("A", bound=Assessment)
 command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
 """Set by the command line, so that its words stand in the result and not the library call."""
 
@@ -30,7 +34,7 @@ class Fingerprints:
 
     def add(self, *inputs: Path | pd.DataFrame) -> None:
         for each in inputs:
-            key = each if isinstance(each, Path) else id(each)
+            key = each.resolve() if isinstance(each, Path) else id(each)
             if key not in self._hashes:
                 self._hashes[key] = self._pool.submit(_fingerprint, each)
                 self.inputs.append(each)
@@ -50,6 +54,22 @@ def _fingerprint(data: Path | pd.DataFrame) -> InputFile:
         return InputFile(file="DataFrame", sha256=digest.hexdigest())
     with reading(data, MAX_DRAWS_BYTES), data.open("rb") as file:
         return InputFile(file=str(data), sha256=hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def with_writable_names(assessment: A) -> A:
+    """Every text of a result may quote a file's name, so all are mended at once."""
+    provenance = assessment.provenance
+    names = " ".join([provenance.command, *(each.file for each in provenance.inputs)])
+    return assessment if writable(names) == names else _mended(assessment)
+
+
+def _mended(value: Any) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        public = (each.name for each in fields(value) if not each.name.startswith("_"))
+        return replace(value, **{name: _mended(getattr(value, name)) for name in public})
+    if isinstance(value, list):
+        return [_mended(each) for each in value]
+    return writable(value) if type(value) is str else value
 
 
 def describe_call(function: str, arguments: Iterable[object], options: Mapping[str, object]) -> str:

@@ -35,3 +35,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in choices}
     nearest = get_close_matches(word.casefold()[:100], by_folded, n=1)
     return f"Did you mean {by_folded[nearest[0]]!r}? " if nearest else ""
+
+
+def writable(text: str) -> str:
+    """A file's name may hold bytes that are no UTF-8. They are shown as \\xe9."""
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

@@ -9,7 +9,7 @@ from dateutil import parser
 
 from assay_audit.core.arrays import Floats
 from assay_audit.core.wording import quoted
-from assay_audit.data.options import DateOrder
+from assay_audit.data.settings import DateOrder
 from assay_audit.data.table import Table
 
 _CLOCK = r"(?i)[T ,:]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*(z|utc|[-+]\d\d:?\d*)?$"

@@ -13,6 +13,7 @@ from assay_audit.data.numbers import read_numbers
 from assay_audit.data.options import DataOptions
 from assay_audit.data.record_units import analyte_options
 from assay_audit.data.records import GROUP_ROLES, Records
+from assay_audit.data.settings import Settings
 from assay_audit.data.table import Table
 from assay_audit.data.units import conversion, parse_unit
 
@@ -62,7 +63,7 @@ def intended_limits(
     return Intended(groups, [limit_of(first) for first in groups.first.tolist()], match)
 
 
-def _dilution(table: Table, roles: Mapping[str, str], options: DataOptions) -> Floats:
+def _dilution(table: Table, roles: Mapping[str, str], options: Settings) -> Floats:
     """Each record's factor, written as 10, 10x or 1:10; a single 1 where there is no column."""
     if "dilution" not in roles:
         return np.ones(1)
@@ -78,10 +79,10 @@ def _dilution(table: Table, roles: Mapping[str, str], options: DataOptions) -> F
 
 def require_one_end_point(files: Sequence[Records]) -> None:
     """Refuse one limit for all records where it cannot be meant for all."""
-    for limits in {id(f.options.limits): f.options.limits for f in files}.values():
+    for limits in {id(f.limits): f.limits for f in files}.values():
         if limits is None or limits.table or np.isnan(limits.rows[0].lloq):
             continue
-        users = [each for each in files if each.options.limits is limits]
+        users = [each for each in files if each.limits is limits]
         analytes = {
             key_of(label): label
             for each in users

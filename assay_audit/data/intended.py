@@ -13,16 +13,20 @@ import numpy as np
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing, quoted
-from assay_audit.data.column import Column, Groups, combined_key, key_of
+from assay_audit.data.column import Column, Groups, combined_key, key_of, text_array
+from assay_audit.data.column_names import plain_name
 from assay_audit.data.dates import read_days
+from assay_audit.data.labels import codes_of, in_their_words
 from assay_audit.data.names import ROLE_OF_NAME, ROLES
-from assay_audit.data.options import DataOptions
-from assay_audit.data.table import Table, plain_name
+from assay_audit.data.settings import Settings
+from assay_audit.data.table import Table
 
 if TYPE_CHECKING:
     from assay_audit.data.limits import LimitRow, Limits
 
 UNMAPPED, CONFLICT = -1, -2
+_Index = dict[tuple[str, ...], dict[tuple[str, ...], list[int]]]
+"""The rows of a limits table, by the names of their keys and then by the values."""
 
 
 class Coverage(IntEnum):
@@ -114,37 +118,34 @@ def key_column(table: Table, roles: Mapping[str, str], name: str) -> str | None:
 
 
 def match_limits(
-    table: Table, roles: Mapping[str, str], limits: "Limits", options: DataOptions
+    table: Table, roles: Mapping[str, str], limits: "Limits", options: Settings
 ) -> Match:
     keys, notes = _key_columns(table, roles, limits, options)
     days = _days(table, roles, limits, options)
     codes = [column.codes for column in keys.values()]
     groups = Groups.of(combined_key([*codes, Groups.of(days).codes], len(table)))
-    index: dict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(dict)
+    index: _Index = defaultdict(dict)
     for place, row in enumerate(limits.rows):
         names = tuple(name for name in row.keys if name not in notes)
         if all(name in keys for name in names):
             values = tuple(key_of(row.keys[name]) for name in names)
             index[names].setdefault(values, []).append(place)
-    labels = {name: c.take(groups.first).map(key_of, object) for name, c in keys.items()}
+    labels = {name: _labels(c, name, roles, limits, options) for name, c in keys.items()}
+    periods = np.array([(row.first_day, row.last_day) for row in limits.rows]).T
+    is_dated = np.isfinite(periods).any(axis=0)
+    by_labels: dict[tuple[str, ...], tuple[Ints, list[int]]] = {}
     chosen, rivals, matched = [], {}, set()
-    for group, first in enumerate(groups.first):
-        day = days[first % len(days)]
-        keyed = [
-            place
-            for names, rows in index.items()
-            for place in rows.get(tuple(labels[name][group] for name in names), ())
-        ]
-        found = [
-            place
-            for place in keyed
-            if not limits.rows[place].dated
-            or limits.rows[place].first_day <= day <= limits.rows[place].last_day
-        ]
+    for first in groups.first:
+        day, own = days[first % len(days)], {name: each[first] for name, each in labels.items()}
+        if (known := tuple(own.values())) not in by_labels:
+            by_labels[known] = _rows_for(index, own)
+        keyed, possible = by_labels[known]
+        in_period = (periods[0, keyed] <= day) & (day <= periods[1, keyed])
+        found = keyed[in_period | ~is_dated[keyed]].tolist()
         matched.update(found)
         best = _most_specific(limits, found)
-        if math.isnan(day) and any(limits.rows[place].dated for place in keyed):
-            best = []  # A row with dates might apply, and the record has none.
+        if (math.isnan(day) and is_dated[keyed].any()) or _may_give_way(limits, best, possible):
+            best = []  # A more specific row might apply, and the record lacks the date or the key.
         if any(not limits.rows[best[0]].agrees_with(limits.rows[other]) for other in best[1:]):
             rivals[int(first)] = tuple(best)
         chosen.append(CONFLICT if first in rivals else best[0] if best else UNMAPPED)
@@ -152,18 +153,51 @@ def match_limits(
     return Match(row_of_group[groups.codes], keys, rivals, frozenset(matched), (*notes.values(),))
 
 
-def _most_specific(limits: "Limits", places: list[int]) -> list[int]:
-    def rank(place: int) -> tuple[bool, int]:
-        row = limits.rows[place]
-        names_a_run = any(ROLE_OF_NAME.get(plain_name(name)) == "run" for name in row.keys)
-        return names_a_run, len(row.keys) + row.dated
+def _labels(
+    column: Column, key: str, roles: Mapping[str, str], limits: "Limits", options: Settings
+) -> Column:
+    """The data's labels as the limits table writes them: as a code, a label or a number."""
+    theirs = {key_of(row.keys[key]) for row in limits.rows if key in row.keys}
+    codes = codes_of(options.codes, roles, column.name)
+    code_of = {key_of(label): code for code, label in codes.items() if code in theirs}
+    spelt = (x if x in theirs else code_of.get(x, x) for x in column.keyed.labels)
+    by_number = column.name != roles.get("analyte")
+    return in_their_words(column.keyed.with_texts(text_array(spelt)), theirs, by_number=by_number)
 
-    highest = max(map(rank, places), default=None)
-    return sorted(place for place in places if rank(place) == highest)
+
+def _rows_for(index: _Index, labels: Mapping[str, str]) -> tuple[Ints, list[int]]:
+    """The rows whose keys match, and those that might if the record's blank keys were filled."""
+    keyed, possible = list[int](), list[int]()
+    for names, rows in index.items():
+        own = tuple(labels[name] for name in names)
+        keyed += rows.get(own, ())
+        for values, places in rows.items() if "" in own else ():
+            if all(ours in ("", theirs) for ours, theirs in zip(own, values, strict=True)):
+                possible += places
+    return np.array(keyed, np.intp), possible
+
+
+def _may_give_way(limits: "Limits", best: list[int], possible: list[int]) -> bool:
+    return any(
+        _rank(limits.rows[other]) >= _rank(limits.rows[place])
+        and not limits.rows[place].agrees_with(limits.rows[other])
+        for place in best[:1]
+        for other in possible
+    )
+
+
+def _rank(row: "LimitRow") -> tuple[bool, int]:
+    names_a_run = any(ROLE_OF_NAME.get(plain_name(name)) == "run" for name in row.keys)
+    return names_a_run, len(row.keys) + row.dated
+
+
+def _most_specific(limits: "Limits", places: list[int]) -> list[int]:
+    highest = max((_rank(limits.rows[place]) for place in places), default=None)
+    return sorted(place for place in places if _rank(limits.rows[place]) == highest)
 
 
 def _key_columns(
-    table: Table, roles: Mapping[str, str], limits: "Limits", options: DataOptions
+    table: Table, roles: Mapping[str, str], limits: "Limits", options: Settings
 ) -> tuple[dict[str, Column], dict[str, str]]:
     """The data's column for each key, and a note on each key that tells no rows apart."""
     keys, notes = {}, {}
@@ -187,7 +221,7 @@ def _key_columns(
     return keys, notes
 
 
-def _days(table: Table, roles: Mapping[str, str], limits: "Limits", options: DataOptions) -> Floats:
+def _days(table: Table, roles: Mapping[str, str], limits: "Limits", options: Settings) -> Floats:
     """Each record's day where the limits have dates, else one day for all."""
     dated = [row.line for row in limits.rows if row.dated]
     if not dated:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from assay_audit.core.arrays import Bools, Floats
+from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.wording import quoted
 from assay_audit.data.column import Column, text_array
 from assay_audit.data.layout import Layout
 from assay_audit.data.numbers import Numbers, read_numbers
-from assay_audit.data.options import DataOptions, Scale
-from assay_audit.data.record_units import factors, unit_beside, unit_in_name
+from assay_audit.data.record_units import factors, unit_beside
 from assay_audit.data.result_text import Results, Status, parse_result
 from assay_audit.data.scales import to_scale
+from assay_audit.data.settings import Scale, Settings
 from assay_audit.data.stated import Stated
 from assay_audit.data.table import Table
 from assay_audit.data.units import parse_unit, split_quantity
@@ -23,12 +23,17 @@ from assay_audit.data.units import parse_unit, split_quantity
 class LimitReader:
     table: Table
     layout: Layout
-    options: DataOptions
+    options: Settings
     unit: Column
     scale: Scale
-    in_log10: bool
-    """The unit is such as log10 copies/mL, so that the limits in it are logarithms too."""
-    with_units_row: Table | None
+    is_logged: Bools
+    """The record's unit is such as log10 copies/mL, so that the limits in it are logarithms too."""
+    value: Results
+    status: Ints
+
+    @property
+    def in_log10(self) -> bool:
+        return bool(self.is_logged.all())
 
     @property
     def absent(self) -> Stated:
@@ -40,15 +45,21 @@ class LimitReader:
             return self.absent, np.zeros(len(self.table), bool), []
         column = self.table[self.layout.roles[role]]
         numbers, own_unit = self._numbers(column)
+        if self.is_logged.any() and not self.in_log10:
+            numbers = numbers.on_other_scale(self.is_logged, to_log10=False)
         factor = self._factor(own_unit) * self._factor(self._unit_of(column.name), unless=own_unit)
         incompatible = np.isnan(factor) & ~np.isnan(numbers.values)
         # A limit of 0 is a filler for unknown, unless it is a logarithm.
         positive = Numbers(numbers.codes, pc.if_else(numbers.distinct == 0, None, numbers.tokens))
         as_concentration = Stated.of(positive, "linear").times(factor, "linear").logged(self.scale)
         if self.scale == "linear":
+            self._require_positive(column, numbers, intended)
             return as_concentration, incompatible, []
         as_logged = Stated.of(numbers, self.scale).times(factor, self.scale)
         expected = to_scale(intended, self.scale)
+        if np.isnan(expected).all():  # Then a censored record's own value may show it.
+            censored = (self.status == Status.BQL) | (self.status == Status.ABOVE_LIMIT)
+            expected = np.where(censored, self.value.value.values, np.nan)
         logged = (
             self.in_log10
             or (numbers.distinct < 0).any()
@@ -56,6 +67,20 @@ class LimitReader:
         )
         note = f"The column {column.name} was read as {'logged' if logged else 'not logged'}."
         return (as_logged if logged else as_concentration), incompatible, [note]
+
+    def _require_positive(self, column: Column, numbers: Numbers, intended: Floats) -> None:
+        """With an intended limit, the rules name the cause. Without one, only the user can."""
+        negative = numbers.distinct[np.isfinite(numbers.distinct)] < 0
+        if len(negative) and negative.all() and np.isnan(intended).all():
+            index = (numbers.values < 0).argmax()
+            raise self.table.error(
+                index,
+                column.name,
+                f"the limit {quoted(column[index])} is negative, as only a logarithm can be, and"
+                f" {quoted(self.layout.roles['value'])} was taken to be linear.",
+                "Say that the values are logged with --scale log, name the logged column with"
+                " --map value=NAME too, or give the intended limit with --lloq.",
+            )
 
     def in_texts(self, results: list[Results]) -> tuple[Stated, ...]:
         """The limits in each column of result text that has any."""
@@ -92,9 +117,7 @@ class LimitReader:
             return self.table[self.layout.roles["limit_unit"]]
         if beside := unit_beside(self.table, name):
             return beside
-        written = unit_in_name(name)
-        if self.with_units_row and parse_unit(self.with_units_row[name][0]):
-            written = self.with_units_row[name][0].strip("[]() ")
+        written = self.table.unit_of(name)
         if written and name != self.layout.roles["value"]:
             return Column.constant(name, written, len(self.table))
         return self.unit

@@ -1,6 +1,7 @@
 """The table of intended limits."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,17 +10,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from assay_audit.core.arrays import Floats
+from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing, number, quantity, quoted
 from assay_audit.data.column import key_of
+from assay_audit.data.column_names import bracketed, plain_name
 from assay_audit.data.dates import read_days
 from assay_audit.data.formats import read_table
 from assay_audit.data.names import ROLE_OF_NAME
 from assay_audit.data.numbers import read_numbers
-from assay_audit.data.options import DataOptions
 from assay_audit.data.schemas import failures, limits_schema
-from assay_audit.data.table import Table, bracketed, plain_name
+from assay_audit.data.settings import Settings
+from assay_audit.data.table import Table
 from assay_audit.data.units import conversion, known_unit, linear_unit, parse_unit, split_quantity
 
 UNCONFIRMED = "UNCONFIRMED"
@@ -94,13 +96,12 @@ def single_limit(text: str) -> Limits:
     return Limits("--lloq", (LimitRow(line=1, keys={}, lloq=lloq, unit=linear_unit(unit)),))
 
 
-def read_limits(data: Path | pd.DataFrame, options: DataOptions) -> Limits:
+def read_limits(data: Path | pd.DataFrame, options: Settings) -> Limits:
     table = read_table(data, replace(options, roles={}), essential_role="limit")
     table = replace(table, name="" if table.path else "limits")
     filled = np.array([~table[name].blank for name in table.columns])
-    first = table[next(iter(table.columns))]
-    table = table.take(filled.any(axis=0) & ~first.starts_with("#"))
     fields, keys = _sort_columns(table)
+    table = table.take(filled.any(axis=0) & ~_is_comment(table, fields["lloq"]))
     header_unit = bracketed(fields["lloq"])
     if len(table) and parse_unit(table[fields["lloq"]][0]):
         header_unit = table[fields["lloq"]][0].strip("[]()")
@@ -119,6 +120,14 @@ def read_limits(data: Path | pd.DataFrame, options: DataOptions) -> Limits:
         for index, cells in enumerate(frame.to_dict("records"))
     )
     return Limits(table.label, tuple(rows), table)
+
+
+def _is_comment(table: Table, lloq: str) -> Bools:
+    """A line that starts with #, unless that is part of a key, as in the run #2."""
+    first = table[next(iter(table.columns))]
+    has_limit = table[lloq].map(lambda text: bool(re.match(r"(?i)\.?\d|none", text)), bool)
+    is_key = first.map(lambda text: bool(re.match(r"#[^\s#]", text)), bool)
+    return np.asarray(first.starts_with("#") & ~(is_key & has_limit))
 
 
 def _sort_columns(table: Table) -> tuple[dict[str, str], list[str]]:
@@ -159,7 +168,7 @@ def _without_footnotes(table: Table, lloq: str) -> Table:
 
 
 def _typed_columns(
-    table: Table, fields: Mapping[str, str], header_unit: str, options: DataOptions
+    table: Table, fields: Mapping[str, str], header_unit: str, options: Settings
 ) -> pd.DataFrame:
     def texts(field: str) -> list[str]:
         cells = table[fields[field]].map(str, object) if field in fields else [""] * len(table)
@@ -185,7 +194,7 @@ def _typed_columns(
 
 
 def _limit(
-    table: Table, fields: Mapping[str, str], field: str, units: list[str], options: DataOptions
+    table: Table, fields: Mapping[str, str], field: str, units: list[str], options: Settings
 ) -> Floats:
     column = table[fields[field]]
     tokens = pa.array([split_quantity(label)[0] for label in column.labels], pa.string())

@@ -2,19 +2,20 @@
 
 import re
 
-from assay_audit.data.table import plain_name
+from assay_audit.data.column_names import plain_name
 
 # Tiers are separated by "|", and the first tier that a file has wins. "--" stands for the prefix
 # of an SDTM or SEND domain.
 _USUAL = {
     "study": "STUDYID | STUDY | NSTUDYC | STUDYN | NSTUDY | PROTOCOL",
-    "subject": "USUBJID | ID | SUBJECT | SUBJECTID | SUBJID | SUBJ | PATIENT | PATIENTID | ANIMAL"
+    "subject": "USUBJID | ID | SUBJECT | SUBJECTID | SUBJID | SUBJ | SUBID | PERSONID"
+    " | PATIENT | PATIENTID | ANIMAL"
     " | ANIMALID | PARTICIPANT | SITENO | STATION | MONITORINGLOCATIONIDENTIFIER",
     "time": "TIME | AFRLT | ATFD | TAFD | ACTUALTIME | NFRLT | NOMTIME | NOMINALTIME | NTIME"
     " | TIMEPOINT | HOUR | HOURS | --ELTM | --TPTNUM",
     "value": "DV AVAL CONC CONCENTRATION ACONC ODV LIDV OBS RESN | --STRESN"
-    " | RESULT RESULTVA RESULTMEASUREVALUE | VALUE OBSERVATION | Y | LDV LNDV DVL LOGDV"
-    " | --STRESC | --ORRES",
+    " | RESULT RESULTVA RESULTMEASUREVALUE | MEASUREMENT | VALUE OBSERVATION | Y"
+    " | LDV LNDV DVL LOGDV | --STRESC | --ORRES",
     "status": "BLQ BQL BLOQ BLLOQ BLQFL BLQFN BLQFLAG BQLFLAG CENS CENSORED CENSORING RNACENS"
     " COBSBQL",
     "limit": "ALLOQ | --LLOQ | LLOQ LOQ LLQ ASSAYLLQ ASSAYLLOQ | REPORTINGLIMIT RL"
@@ -28,7 +29,8 @@ _USUAL = {
     " | RESULTMEASUREMEASUREUNITCODE",
     "limit_unit": "ASSAYLLQUNIT LOQUNITS LOQUNIT LLOQUNIT LLOQUNITS LLOQU"
     " DETECTIONQUANTITATIONLIMITMEASUREMEASUREUNITCODE",
-    "analyte": "ANALYTE | PARAMCD | --TESTCD | PARAM | COMPOUND | PARAMETER | DVID | YTYPE | OBSID"
+    "analyte": "ANALYTE | PARAMCD | --TESTCD | PARAM | COMPOUND | MOLECULE"
+    " | CONSTITUENT | DETERMINAND | PARAMETER | DVID | YTYPE | OBSID | OUTEQ"
     " | CHARACTERISTICNAME | NAME | CMT",
     "matrix": "MATRIX | --SPEC | SPECIMEN",
     "assay": "ASSAY | ASSAYID | METHOD | --METHOD",
@@ -44,29 +46,53 @@ _USUAL = {
     "sd": "SD | SIGMA | W",
     "loglik": "LOGLIK LOGLIKELIHOOD LL LLIK",
 }
-USUAL_NAMES = {
-    role: [
-        [
-            name.replace("--", prefix)
-            for name in tier.split()
-            for prefix in (("PC", "IS") if "--" in name else ("",))
-        ]
-        for tier in tiers.split("|")
-    ]
-    for role, tiers in _USUAL.items()
-}
+USUAL_NAMES = {role: [tier.split() for tier in tiers.split("|")] for role, tiers in _USUAL.items()}
 ROLES = tuple(USUAL_NAMES)
 FIT_ROLES = ("prediction", "log_prediction", "sd", "loglik")
+_FINDINGS_DOMAINS = ("PC", "IS", "LB", "MB", "MS", "MI", "BS", "CP", "GF", "PF")
 ROLE_OF_NAME = {
-    **{name: role for role, tiers in USUAL_NAMES.items() for tier in tiers for name in tier},
+    **{
+        name.replace("--", prefix): role
+        for role, tiers in USUAL_NAMES.items()
+        for tier in tiers
+        for name in tier
+        for prefix in _FINDINGS_DOMAINS
+    },
     **{plain_name(role): role for role in ROLES},
 }
-NAME_PATTERNS = {
-    "status": re.compile(r".*(BLQ|BQL|BL?LOQ|BELOWL?LOQ|LOQFL).*"),
-    "limit": re.compile(r".*LLOQ|LLOQ(VAL(UE)?|[PNUM]GM?L)"),
+OWN_ROLES = ("value", "status", "limit", "upper_limit", "unit", "limit_unit")
+"""In a wide sheet, each result column may have its own column for these."""
+ALSO_CELLS = frozenset({"BLQ", "BQL", "BLOQ", "BLLOQ", "LLOQ", "LOQ", "Y", "W", "SD", "CENSORED"})
+"""Usual names that are also usual cells of a record."""
+HEADER_NAMES = frozenset({*ROLE_OF_NAME, "EVID", "AMT"} - ALSO_CELLS)
+ADAM_FLAGS = ("BLQFL", "BLQFN")
+NOT_DETECTED_CODES = ("U", "UJ", "ND")
+NAME_PARTS = {
+    "status": r"B(?:E?LOW)?L?LO[QD]|BLQ|BQL|BDL|LOQFL|(?<!LI)CENS(?!US)(?:OR(?:ED|ING)?)?"
+    r"|NONDETECT|DETECT(?!ION|OR|LIMIT)(?:ED)?|QUANTIFI(?:ED|ABLE)",
+    "above": r"^(?:ALQ|AQL|AULOQFL|ABOVEU?LOQ)",
+    "upper_limit": r"ULOQ|ULQ|UPPERLIMITOFQUANT[A-Z]*",
+    "limit": r"(?<!U)L?LOQ|LLQ|(?:LOWER)?LIMIT(?:OF)?QUANT[A-Z]*|QUANT[A-Z]*LIMIT|REPORT(?:ING)?LIMIT"
+    r"|^(?:LOWER|ASSAY)?LIMIT$|^(?:P?QL|MRL)$",
+    "detection_limit": r"(?<!U)L?LOD$|^L?LOD|^M?DL$|MDL$|DETECT(?:ION)?LIMIT|LIMIT(?:OF)?DETECTION",
+    "unit": r"UNITS?|UOM|U$",
 }
-"""For a role that no usual name settles."""
-LOGGED_VALUES = ("LDV", "LNDV", "DVL", "LOGDV")
+"""What marks a name that is no usual one. The rest of the name may say whose column it is."""
+CONCENTRATION = re.compile(
+    r".*CONC(?!OM).*|(LOG10|LOG|LN)?(C|CP|COBS|DV(OR|ORIG)?|RES[CN]?|OUT|VL"
+    r"|VIR(AL|US)LOAD|(HIV|HCV)?RNA|LEVEL|TIT(ER|RE))"
+)
+"""The name of a value, where nothing better is found."""
+COVARIATE = re.compile(
+    r"(B|BL|BASE|BASELINE)?(AGE.*|WT|WGT|B?W|(BODY)?WEIGHT|HT|HEIGHT|BMI|BSA|SEX|GENDER|RACE|E?GFR"
+    r"|CRCL|CLCR|S?CREA(T|TININE)?|SCR|ALB(UMIN)?|ALT|AST|ALP|T?BILI(RUBIN)?|HGB|HCT)(BL)?"
+    r"|BASE.*|.*BASELINE.*"
+    r"|.*(DOSE|TIME|DATE|VISIT|DURATION|VOLUME|DEPTH).*|.*(DAY|WEEK|YEAR|HOUR)S?"
+    r"|AMT|AMOUNT|RATE|DUR|II|ADDL|SS|EVID|MDV|TA[DF]D?|P(VAL(UE)?)?|MW|LAT(ITUDE)?|LON(G|GITUDE)?"
+    r"|(..)?(ORNR|STNR)(LO|HI|C)|A[N1-9]R?(LO|HI)C?|(REF|NORMAL).*|M?CRIT\d.*|SHIFT\d.*|P?CHG.*"
+    r"|.*(PRED|ERROR|MEAN|MEDIAN|AVERAGE|STDEV|NOMINAL).*|SD|SEM?|CV|MIN|MAX|N|[CI]?WRES"
+)
+"""Columns that hold no result of the assay, whatever their cells and their unit."""
 REMARKS = (
     "REMARK",
     "REMARKS",
@@ -75,13 +101,27 @@ REMARKS = (
     "RMK",
     "QUALIFIER",
     "FLAG",
+    "FLAGS",
+    "CODE",
     "SIGN",
     "RESULTQUALIFIER",
     "LABQUALIFIER",
     "MEASUREQUALIFIERCODE",
     "RESULTDETECTIONCONDITIONTEXT",
 )
-RECORD_KEYS = ("USUBJID", "PCSEQ", "ISSEQ", "ASEQ", "REC", "ROW", "NUM", "RECSEQ", "SAMPLEID")
+RECORD_KEYS = (
+    "USUBJID",
+    "PCSEQ",
+    "ISSEQ",
+    "LBSEQ",
+    "MBSEQ",
+    "ASEQ",
+    "REC",
+    "ROW",
+    "NUM",
+    "RECSEQ",
+    "SAMPLEID",
+)
 SUMMARIES = (
     "TOTAL",
     "MEAN",
@@ -97,9 +137,11 @@ SUMMARIES = (
 SHORT_SUMMARIES = ("N", "SUM", "SD", "S.D.", "SEM", "CV", "CV%", "%CV", "CV (%)", "MIN", "MAX")
 """So do these, but only beside the others: they may also be a subject's initials."""
 EPISODE = "reset count"
+STACKED = "column"
+"""In a wide sheet, the column from which a record comes."""
 OCCASIONS = (
     *("POOLID", "VISIT", "VISITNUM", "VISITDY", "AVISIT", "DAY", "NDAY", "CYCLE", "OCC", "CMT"),
-    *("PCDY", "ISDY", "PCTPT", "PCTPTREF", "PCENDTC", "ATPTREF", "DTYPE", "REPLICATE", "TYPE"),
-    *("TREATMENT", "TRT", "GROUP", "PCTPTNUM", EPISODE),
+    *("--DY", "--TPT", "--TPTREF", "--ENDTC", "ATPTREF", "DTYPE", "REPLICATE", "TYPE"),
+    *("TREATMENT", "TRT", "GROUP", "--TPTNUM", EPISODE, STACKED),
 )
 """Columns that tell two samples of one subject and time apart."""

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.wording import quoted
 from assay_audit.data.column import Column
-from assay_audit.data.options import Decimal
+from assay_audit.data.settings import Decimal
 from assay_audit.data.table import Table
 
 _EXPONENT = r"([eEdD][-+]?\d{1,3})?"
@@ -88,6 +88,20 @@ class Numbers:
 
     def take(self, index: Ints | Bools) -> Self:
         return type(self)(self.codes[index], self.tokens)
+
+    def on_other_scale(self, rows: Bools, *, to_log10: bool) -> Self:
+        """The numbers of these rows with or without log10, in as many digits as they are worth."""
+        decimals = np.nan_to_num(-np.log10(2 * self.last_place)).round()
+        with np.errstate(all="ignore"):  # What has no logarithm becomes no number.
+            new = np.log10(self.distinct) if to_log10 else 10**self.distinct
+            digits = np.nan_to_num(decimals + np.log10(np.abs(self.distinct)) + 1, neginf=0)
+        worth = (digits if to_log10 else decimals).clip(2, 15).astype(int)
+        texts = [
+            f"{value:.{places}{'f' if to_log10 else 'g'}}" if np.isfinite(value) else None
+            for value, places in zip(new, worth, strict=True)
+        ]
+        codes = np.where(rows, self.codes + np.int32(len(texts)), self.codes)
+        return type(self)(codes, pa.concat_arrays([self.tokens, pa.array(texts, pa.string())]))
 
     @cached_property
     def distinct(self) -> Floats:

@@ -1,21 +1,37 @@
 """The unit of each record, and conversion into it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from assay_audit.core.arrays import Floats
+from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing, quoted
 from assay_audit.data.column import Column, Groups, combined_key, group_by, key_of, text_array
+from assay_audit.data.column_names import plain_name
 from assay_audit.data.intended import CONFLICT, Match
 from assay_audit.data.limits import Limits
-from assay_audit.data.options import Analyte, DataOptions
-from assay_audit.data.table import Table, bracketed, plain_name
-from assay_audit.data.units import conversion, linear_unit, parse_unit
+from assay_audit.data.options import DataOptions
+from assay_audit.data.settings import Analyte, Scale, Settings
+from assay_audit.data.table import Table
+from assay_audit.data.units import (
+    conversion,
+    is_concentration_unit,
+    linear_unit,
+    parse_unit,
+    unit_in_name,
+)
+
+_SCALES_IN_NAMES: dict[Scale | None, re.Pattern[str]] = {
+    "log10": re.compile(r"(?i)lo?g[ _]?10"),
+    "log": re.compile(r"(?i)^(ldv|dvl|log_?dv)$|(?<![a-z])ln(?![a-z])|^ln(dv|conc|cp?$|y$|vl)"),
+    None: re.compile(r"(?i)(?<![a-z])log(?![a-z])|^log(conc|cp?$|y$|vl|rna|viral)"),
+}
+"""Of a bare 'log', nobody knows the base."""
 
 
-def analyte_options(analyte: Column | None, record: int, options: DataOptions) -> Analyte:
+def analyte_options(analyte: Column | None, record: int, options: Settings) -> Analyte:
     """What the config says of a record's analyte. A file without analytes has a single one."""
     if analyte is None:
         only = list(options.analytes.values())
@@ -24,7 +40,7 @@ def analyte_options(analyte: Column | None, record: int, options: DataOptions) -
     return next((a for name, a in options.analytes.items() if key_of(name) == wanted), Analyte())
 
 
-def factors(source: Column, target: Column, analyte: Column | None, options: DataOptions) -> Floats:
+def factors(source: Column, target: Column, analyte: Column | None, options: Settings) -> Floats:
     """Per record, the factor between two units: 1 if either is blank, NaN if there is none.
 
     It is a single 1 where nothing converts.
@@ -41,32 +57,41 @@ def factors(source: Column, target: Column, analyte: Column | None, options: Dat
     return np.array(by_group, float)[groups.codes]
 
 
-def unit_in_name(name: str) -> str:
-    """'ng/mL' of 'Conc (ng/mL)' or 'Conc ng/mL'. Brackets that hold a slash are always a unit."""
-    inside, last_word = bracketed(name), name.rpartition(" ")[2]
-    if "/" in inside or parse_unit(inside):
-        return inside
-    return last_word if "/" in last_word else ""
-
-
 def unit_beside(table: Table, name: str) -> Column | None:
     """The unit column that SDTM gives to a result or limit column."""
     plain = plain_name(name)
     suffixes = {"ORRES": "ORRESU", "STRESC": "STRESU", "LLOQ": "STRESU", "ULOQ": "STRESU"}
-    if plain[:2] in ("PC", "IS") and plain[2:] in suffixes:
-        found = table.find(plain[:2] + suffixes[plain[2:]])
-        return table[found] if found else None
+    found = table.find(plain[:2] + suffixes[plain[2:]]) if plain[2:] in suffixes else None
+    return table[found] if found else None
+
+
+def labelled_units(table: Table, roles: Mapping[str, str]) -> Column | None:
+    """The units in labels such as 'Drug (ng/mL)', under the name of their column."""
+    for name in filter(None, (table.find("PARAM"), roles.get("analyte"), table.find("DVID"))):
+        units = [unit_in_name(label) for label in table[name].labels]
+        if any(map(parse_unit, units)):
+            return table[name].with_texts(text_array(units))
+    return None
+
+
+def _implied_units(table: Table, roles: Mapping[str, str]) -> tuple[Column, str] | None:
+    """The unit that the file gives only to its limit or in its title, and which it is."""
+    if "limit_unit" in roles and not table[roles["limit_unit"]].blank.any():
+        return table[roles["limit_unit"]], "their limit column"
+    if unit := table.unit_of(roles.get("limit", "")):
+        return Column.constant("unit", unit, len(table)), "their limit column"
+    title = " ".join(cell for line in table.preamble for cell in line)
+    in_title = set(filter(is_concentration_unit, re.findall(r"[\w%]+/\w+|\b[pnuµμ]M\b", title)))
+    if len(in_title) == 1:
+        return Column.constant("unit", in_title.pop(), len(table)), "the title"
     return None
 
 
 def read_units(
-    table: Table,
-    roles: Mapping[str, str],
-    header_unit: str,
-    options: DataOptions,
-    match: Match | None,
+    table: Table, roles: Mapping[str, str], options: DataOptions, match: Match | None
 ) -> tuple[Column, bool, list[str]]:
     """Each record's unit, whether the file or the user stated it, and what was assumed."""
+    header_unit, notes = table.unit_of(roles["value"]), []
     if header_unit and options.unit and conversion(header_unit, options.unit) not in (1, None):
         raise InputError(
             table.label,
@@ -76,11 +101,12 @@ def read_units(
         )
     analyte = table[roles["analyte"]] if "analyte" in roles else None
     nothing = Column.constant("unit", "", len(table))
-    written = table[roles["unit"]] if "unit" in roles else nothing
-    if "unit" not in roles and (parameter := table.find("PARAM")):  # ADaM: "Drug (ng/mL)".
-        written = table[parameter].with_texts(
-            text_array(map(unit_in_name, table[parameter].labels))
-        )
+    written = table[roles["unit"]] if "unit" in roles else labelled_units(table, roles) or nothing
+    has_none = written is nothing and not (header_unit or options.unit)
+    is_declared = any(each.unit for each in options.analytes.values())
+    if has_none and not is_declared and (implied := _implied_units(table, roles)):
+        written, place = implied
+        notes.append(f"The values were read in the unit of {place}: {listing(written.labels)}.")
     groups = group_by(filter(None, (written, analyte)), len(table))
     units = [
         written[first]
@@ -88,7 +114,7 @@ def read_units(
         else analyte_options(analyte, first, options).unit or options.unit or header_unit
         for first in groups.first.tolist()
     ]
-    stated, notes = "unit" in roles or any(units), []
+    stated = "unit" in roles or any(units)
     if options.unit and not written.blank.any():
         notes.append("The file has units of its own, so --unit was not used.")
     if "unit" not in roles and not all(units) and options.limits and match:
@@ -118,10 +144,28 @@ def _units_of_limits(
     return adopted
 
 
-def without_log10(table: Table, unit: Column) -> tuple[Column, bool]:
-    """'log10 copies/mL' as 'copies/mL', and whether the values are in such a unit."""
-    logged = {label: parsed.log10 for label in unit.labels if (parsed := parse_unit(label))}
-    if len(set(logged.values())) > 1:
-        cause = f"some units are logarithmic and some are not: {listing(map(quoted, logged))}."
-        raise InputError(table.label, "", cause, "Check each kind apart, with --where.")
-    return unit.with_texts(text_array(map(linear_unit, unit.labels))), any(logged.values())
+def in_log10(unit: Column) -> Bools:
+    """The records whose unit is such as 'log10 copies/mL'."""
+    return unit.map(lambda text: bool((parsed := parse_unit(text)) and parsed.log10), bool)
+
+
+def without_log10(unit: Column) -> tuple[Column, bool]:
+    """'log10 copies/mL' as 'copies/mL', and whether every known unit is such a one."""
+    logged = {parsed.log10 for label in unit.labels if (parsed := parse_unit(label))}
+    return unit.with_texts(text_array(map(linear_unit, unit.labels))), logged == {True}
+
+
+def scale_in_names(table: Table, results: Sequence[str]) -> Scale:
+    scales: set[Scale | None] = {
+        next((s for s, marks in _SCALES_IN_NAMES.items() if marks.search(name)), "linear")
+        for name in results
+    }
+    scale = scales.pop()
+    if scale is None or scales:
+        raise InputError(
+            table.label,
+            "header",
+            f"the names leave the scale of the values open: {listing(map(quoted, results))}.",
+            "Say which it is with --scale log, log10 or linear, for one column at a time.",
+        )
+    return scale

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 
 import numpy as np
-import pyarrow as pa
 
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.data.column import Column, Groups
 from assay_audit.data.intended import Coverage, Intended
 from assay_audit.data.layout import Layout
+from assay_audit.data.ledger import Ledger
+from assay_audit.data.limits import Limits
 from assay_audit.data.numbers import Numbers
-from assay_audit.data.options import DataOptions, Scale
 from assay_audit.data.record_units import factors
 from assay_audit.data.result_text import Results, Status
 from assay_audit.data.scales import to_concentration, to_scale
+from assay_audit.data.settings import Scale, Settings
 from assay_audit.data.source import SourceMatch
 from assay_audit.data.stated import Stated
 from assay_audit.data.table import Table
@@ -32,10 +33,12 @@ class Records:
     table: Table
     """The observations' own rows, with every column of the file."""
     position: Ints
-    """Each record's index in the table that was read."""
+    """Each record's index in the table that was read. A wide sheet has several on a row."""
+    ledger: Ledger
     layout: Layout
     scale: Scale
-    options: DataOptions
+    options: Settings
+    limits: Limits | None
     status: Ints
     conflicting: Bools
     """Flag and text disagree about the status."""
@@ -54,7 +57,7 @@ class Records:
     upper_limit: Stated
     incompatible_limit_unit: Bools
     intended: Intended
-    source: SourceMatch | None
+    sources: tuple[SourceMatch, ...]
     assumptions: tuple[str, ...]
 
     def __len__(self) -> int:
@@ -74,6 +77,11 @@ class Records:
     def groups(self) -> Groups:
         """Records that share their assay, period and other labels, their unit and their limit."""
         return self.intended.groups
+
+    def rows_of(self, index: Ints) -> list[int]:
+        """Each row once, though a wide sheet has several records on it."""
+        rows = self.table.rows[index]
+        return list((np.unique(rows) if len(self.layout.results) > 1 else rows).tolist())
 
     def group_keys(self, record: int) -> dict[str, str]:
         cells = {role: self.column(role) for role in GROUP_ROLES}
@@ -107,32 +115,28 @@ class Records:
         """Each result as written: its text where there is one, else the value."""
         column = self.table[self.roles["value"]]
         for text in reversed(self.texts):
-            worded = (text.status == self.status) & ~self.quantified
-            codes = np.where(worded, text.column.codes + np.int32(len(column.texts)), column.codes)
-            texts = pa.concat_arrays([column.texts, text.column.texts])
-            column = Column.merged(column.name, codes, texts)
+            column = column.where((text.status == self.status) & ~self.quantified, text.column)
         return column
 
     @cached_property
     def source_bql(self) -> Bools:
         """The records that are BQL in the laboratory's own results."""
-        if self.source is None:
-            return np.zeros(len(self), bool)
-        return self.source.found & self.source.records.bql[self.source.index]
+        found = np.zeros(len(self), bool)
+        for source in self.sources:
+            found |= source.found & source.records.bql[source.index]
+        return found
 
     @cached_property
     def source_limit(self) -> Floats:
-        if self.source is None:
-            return Stated.absent(len(self)).values
-        return self.from_source(self.source.records.stated_limit).values
+        limits = (self.from_source(each, each.records.stated_limit) for each in self.sources)
+        return reduce(Stated.otherwise, limits, Stated.absent(len(self))).values
 
-    def from_source(self, numbers: Stated) -> Stated:
-        """Numbers of the source's records, for these records, in their unit and on their scale."""
-        assert self.source
-        theirs, index = self.source.records, self.source.index
+    def from_source(self, source: SourceMatch, numbers: Stated) -> Stated:
+        """Numbers of a source's records, for these records, in their unit and on their scale."""
+        theirs, index = source.records, source.index
         their_unit = theirs.unit.take(index)
         factor = factors(their_unit, self.unit, self.column("analyte"), self.options)
-        linear = numbers[index].only(self.source.found).unlogged(theirs.scale)
+        linear = numbers[index].only(source.found).unlogged(theirs.scale)
         return linear.times(factor, "linear").logged(self.scale)
 
     @cached_property

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from assay_audit.core.arrays import Floats
-from assay_audit.data.options import Scale
+from assay_audit.data.settings import Scale
 
 LOG_OF_BASE = {"log": 1.0, "log10": math.log(10)}
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.data.numbers import Numbers, half_unit
-from assay_audit.data.options import Scale
 from assay_audit.data.scales import LOG_OF_BASE, to_concentration, to_scale
+from assay_audit.data.settings import Scale
 
 _NOISE = 1e-9
 _COARSEST_LOG_ROUNDING = 0.05

@@ -1,35 +1,26 @@
 """The cells of a file as text, with the place where a person finds each row."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
+from assay_audit.core.accounts import Fate
 from assay_audit.core.arrays import Bools, Ints
 from assay_audit.core.errors import InputError
-from assay_audit.core.wording import listing, quoted, suggestion
+from assay_audit.core.wording import listing, quoted, suggestion, writable
 from assay_audit.data.column import Column
+from assay_audit.data.column_names import plain_name
+from assay_audit.data.units import unit_in_name
 
-_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]\s*$")
-
-
-@lru_cache(maxsize=4096)
-def plain_name(name: str) -> str:
-    """The form in which column names are compared: 'Conc. [ng/mL]' is 'CONC', '#id' is 'ID'."""
-    return re.sub(r"[\W_]+", "", re.sub(r" \S+/\S+$", "", _BRACKETS.sub("", name))).upper()
-
-
-def bracketed(name: str) -> str:
-    """The text in the brackets that end a name: 'ng/mL' of 'Conc (ng/mL)'."""
-    found = _BRACKETS.search(name)
-    return found[1].strip() if found else ""
+_RESULT_STEMS = ("STRESN", "STRESC", "ORRES")
+_CONCENTRATION_DOMAINS = ("PC", "IS")
 
 
 def _prepared(name: str, cells: list[pa.Array]) -> Column:
@@ -48,6 +39,16 @@ class Table:
     """What the reader assumed."""
     name: str = ""
     """What tells it from another table of the same file, or from another DataFrame."""
+    preamble: Sequence[Sequence[str]] = ()
+    """The cells of each line above the header."""
+    outside: Mapping[Fate, int] = field(default_factory=dict)
+    """The lines that are neither rows nor preamble."""
+    doubts: tuple[str, ...] = ()
+    """What the file holds beside this table that may be results."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """From a row of units under the header."""
+    added: frozenset[str] = frozenset()
+    """The columns whose cells stand on none of the file's rows."""
 
     @classmethod
     def of(
@@ -77,17 +78,44 @@ class Table:
 
     @property
     def label(self) -> str:
-        return f"{self.path or 'DataFrame'} ({self.name})".removesuffix(" ()")
+        return writable(f"{self.path or 'DataFrame'} ({self.name})".removesuffix(" ()"))
 
     def prepare(self, names: Iterable[str]) -> None:
         """Prepare these columns side by side, since each will be needed."""
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             list(pool.map(self.__getitem__, set(names)))
 
+    @cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.columns:
+            names.setdefault(plain_name(name), []).append(name)
+        return names
+
+    @cached_property
+    def domains(self) -> tuple[str, ...]:
+        """The prefix of the SDTM or SEND variables that hold the results, such as PC or LB."""
+        found = [name[:2] for name in self._by_plain_name if name[2:] in _RESULT_STEMS]
+        if not found or set(found) & set(_CONCENTRATION_DOMAINS):
+            return _CONCENTRATION_DOMAINS
+        return (found[0],)
+
+    @cached_property
+    def has_events(self) -> bool:
+        return any(map(self.find, ("EVID", "AMT", "MDV")))
+
+    def unit_of(self, name: str) -> str:
+        """The unit that the header gives a column."""
+        return self.units.get(name) or unit_in_name(name)
+
     def named(self, name: str) -> list[str]:
-        """The columns that answer to a name, whatever its case, blanks and unit."""
-        wanted = plain_name(name)
-        return [each for each in self.columns if plain_name(each) == wanted]
+        """The columns that answer to a name, whatever its case, blanks and unit.
+
+        "--" stands for the prefix of the table's domain.
+        """
+        if name.startswith("--"):
+            return [each for prefix in self.domains for each in self.named(prefix + name[2:])]
+        return list(self._by_plain_name.get(plain_name(name), ()))
 
     def find(self, name: str) -> str | None:
         """The column with exactly this name, else the first that answers to it."""

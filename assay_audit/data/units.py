@@ -12,6 +12,7 @@ import pint
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import quoted
+from assay_audit.data.column_names import as_written, bracketed, spelt_unit
 
 _PREFIXES = {
     "a": -18, "f": -15, "p": -12, "n": -9, "u": -6, "mc": -6, "m": -3, "c": -2, "d": -1, "": 0,
@@ -55,8 +56,32 @@ _AMOUNTS = {
     **_spellings("cell", "cell cells"),
     **_spellings("disintegration", "dpm"),
     **_spellings("becquerel", "bq", ("m", "", "k")),
-    **_spellings("elisa_unit", "eu"),
-    **_spellings("arbitrary_unit", "au"),
+    **_spellings("elisa_unit", "eu elu elisaunit elisaunits"),
+    **_spellings("arbitrary_unit", "au arbitraryu arbitraryunit arbitraryunits"),
+    **_spellings("katal", "kat", ("p", "n", "u", "m", "")),
+    **_spellings("osmole", "osm osmol", ("m", "")),
+    **_spellings("fibrinogen_equivalent", "gfeu", ("n", "u", "m")),
+    **_spellings("infectious_dose", "tcid50 ccid50 50%tcid 50%ccid"),
+    **_spellings("focus", "ffu"),
+    **_spellings("spot", "sfc sfu"),
+    **_spellings("count", "cpm"),
+    **{
+        f"10^{power}{noun}": f"1e{power} * {unit}"
+        for noun, unit in (
+            ("", "cell"),
+            ("cells", "cell"),
+            ("copies", "copy"),
+            ("cfu", "colony"),
+            ("iu", "international_unit"),
+            ("pfu", "plaque"),
+        )
+        for power in (2, 3, 4, 5, 6, 7, 8, 9, 12)
+    },
+    **{
+        name: f"1e{power} * cell"
+        for name, power in (("thou", 3), ("mill", 6), ("gi", 9), ("ti", 12))
+    },
+    "": "1 * cell",
     **_spellings("binding_unit", "bau"),
 }
 _PER = {
@@ -67,6 +92,7 @@ _PER = {
     **_spellings("punch", "punch"),
     **_spellings("sample", "sample"),
     **_spellings("million_cells", "10^6cells 106cells 1e6cells millioncells"),
+    **_spellings("sample_mole", "mol", ("u", "m", "")),
     "cc": "1e-3 * litre",
     "mm3": "1e-6 * litre",
     "100ml": "1e-1 * litre",
@@ -79,6 +105,10 @@ _WHOLE = {
     **_spellings("percent", "% percent %ofnormal"),
     **_spellings("percent_of_dose", "%ofdose %dose"),
     **_spellings("titre", "titer titre"),
+    **_spellings("elisa_reading", "elisaunit elisaunits"),
+    **_spellings("optical_density", "od odunit absorbanceu"),
+    **_spellings("fluorescence", "mfi rfu"),
+    **_spellings("luminescence", "rlu"),
     "ppm": "1e3 * part_per_billion",
     "ppb": "1 * part_per_billion",
     "ppt": "1 * part_per_t",  # Per thousand or per trillion: it converts to nothing else.
@@ -105,6 +135,7 @@ def parse_unit(text: str) -> Unit | None:
         return None
     folded = text.casefold().replace("μ", "u").replace("−", "-")
     folded, log10 = re.subn(r"^log ?10[ (]*", "", folded)
+    folded = re.sub(r"^[x×]? ?10(?:\^|\*\*?|e)(\d+)", r"10^\1", folded)
     folded = re.sub(r"\bper\b", "/", folded)
     folded = re.sub(r"[.·* ]+([a-z]+)\^?-1$", r"/\1", folded)
     amount, per, sample = re.sub(r"[\s._()-]", "", folded).partition("/")
@@ -113,6 +144,26 @@ def parse_unit(text: str) -> Unit | None:
         return Unit(f"({_AMOUNTS[amount]}) / ({_PER[sample]})", bool(log10))
     whole = _WHOLE.get("molar" if text == "M" else amount)
     return Unit(whole, bool(log10)) if whole and not per else None
+
+
+def is_concentration_unit(text: str) -> bool:
+    """Stricter than `parse_unit`, for a text that may be no unit at all, such as M, PM or mg/kg."""
+    text = text.strip("[]() ")
+    if "/" not in text:
+        return bool(re.fullmatch(r"[pnuµμm]M|pp[mb]", text))
+    return bool(parse_unit(text)) and not re.search(r"(?i)/ ?kg", text)
+
+
+def unit_in_name(name: str) -> str:
+    """'ng/mL' of 'Conc (ng/mL)' or 'conc_ng_ml'. Brackets that hold a slash are always a unit."""
+    inside, last_word = bracketed(name), as_written(name).rpartition(" ")[2]
+    if parse_unit(inside):
+        return inside
+    if "/" in inside:
+        return tail if parse_unit(tail := inside.rpartition(", ")[2]) else inside
+    if parse_unit(last_word) and "/" in last_word:
+        return last_word
+    return spelt_unit(name) or (last_word if "/" in last_word and " " in name else "")
 
 
 @cache

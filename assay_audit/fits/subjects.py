@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from assay_audit.core.arrays import Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing, quoted
+from assay_audit.data.column_names import plain_name
 from assay_audit.data.formats import read_table
 from assay_audit.data.names import USUAL_NAMES
 from assay_audit.data.numbers import Printed
 from assay_audit.data.options import DataOptions, Known
 from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
-from assay_audit.data.table import Table, plain_name
+from assay_audit.data.table import Table
 from assay_audit.estimation.objective import objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.declared.assembly import declared_scoring, describe_treatment
@@ -90,7 +91,7 @@ def read(path: Path, options: FitOptions) -> Fit:
 def _read_data(path: Path, source: ModelFile, options: DataOptions) -> tuple[Records, Observations]:
     """The data may have any layout, so status and limits are those that `check` would read."""
     table = read_table(path, options)
-    records = read_records(table, options, Known(scale=source.scale))
+    records = read_records(table, options, Known(scale=source.scale, one_result=True))
     sheet = event_sheet(table, options)
     named = {role: name for role, name in records.roles.items() if name in table.columns}
     uses = {role: named[role] for role in ("subject", "time", "value") if role in named}

@@ -11,13 +11,14 @@ from assay_audit.core.arrays import Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing, quoted
 from assay_audit.data.column import BLANKS
+from assay_audit.data.column_names import plain_name
 from assay_audit.data.formats import read_table
 from assay_audit.data.names import RECORD_KEYS, ROLE_OF_NAME
 from assay_audit.data.numbers import Printed, plain_numbers, read_numbers
 from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
 from assay_audit.data.source import shared_keys
-from assay_audit.data.table import Table, plain_name
+from assay_audit.data.table import Table
 from assay_audit.fits.fit import Fit, FitOptions, Pointwise
 from assay_audit.fits.residual_model import with_residual_model
 

@@ -16,8 +16,13 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 1.0
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # The library would exit with 1, which here means "fail".
+
+
 def console() -> Console:
-    return Console(highlight=False)
+    return _Console(highlight=False)
 
 
 @contextmanager

@@ -94,6 +94,7 @@ def finding_tables(document: Document, findings: list[Finding]) -> list[Table]:
     tables = []
     for finding in findings:
         own = (candidates["file"] == finding.file) & candidates["row"].isin(finding.rows[:each])
+        own &= candidates["findings"].str.contains(finding.rule, regex=False)  # A row may be wide.
         records = candidates[own].head(each)
         tables.append(_table(_record_columns(document, finding, records), len(finding.rows)))
     return tables

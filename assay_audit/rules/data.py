@@ -22,6 +22,7 @@ from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count, listing
 from assay_audit.data.intended import Coverage
 from assay_audit.data.records import Records, Status
+from assay_audit.data.stated import Stated
 from assay_audit.rules.causes import lognormal_records
 from assay_audit.rules.rule import Outcomes, rule
 
@@ -196,12 +197,13 @@ def status_conflict(evidence: Evidence) -> Outcomes:
     records = evidence.records
     declare = "Say what each code means under status_codes in the config."
     if len(index := np.flatnonzero(records.unknown_code)):
-        flag = records.table[records.layout.flags[0]]
+        flag = records.table[(*records.layout.flags, *records.layout.above_flags)[0]]
         message = f"{flag.name} has an unknown code on {count(len(index), 'record')}: "
         yield Cause(f"{message}{phrases.cells(flag, index)}.", index, remedy=declare)
     if len(index := np.flatnonzero(records.conflicting & ~records.unknown_code)):
-        others = filter(None, map(records.table.find, ("PCSTAT", "ISSTAT", "DTYPE")))
-        names = (records.roles["value"], *records.layout.texts, *records.layout.flags, *others)
+        others = filter(None, map(records.table.find, ("--STAT", "DTYPE")))
+        layout = records.layout
+        names = (layout.roles["value"], *layout.texts, *layout.flags, *layout.above_flags, *others)
         example = listing(
             f"{name} {phrases.cells(records.table[name], index[:1])}" for name in names
         )
@@ -222,6 +224,21 @@ def status_conflict(evidence: Evidence) -> Outcomes:
             f" {phrases.agree(index, 'holds', 'hold')} the lower limit. In brms, -1 means BQL.",
             index,
             remedy=declare,
+        )
+    upper = records.upper_limit.otherwise(
+        Stated(records.to_scale(records.intended.uloq), np.zeros(1))
+    )
+    under = records.above & (
+        records.number.values + records.number.rounding < upper.values - upper.rounding
+    )
+    if len(
+        index := np.flatnonzero(under & (records.number.values != 0) & ~records.own_limit.given)
+    ):
+        yield Cause(
+            f"{phrases.some_records(records, index, 'record')} marked as above the upper limit"
+            f" {phrases.agree(index, 'holds', 'hold')} a value under it:"
+            f" {phrases.limits(records, index, records.number.values[index])}.",
+            index,
         )
     yield from standardisation(evidence).differing
 
@@ -275,7 +292,7 @@ def nonpositive_on_log_scale(evidence: Evidence) -> Outcomes:
     "source-mismatch",
     source="data",
     finds="A record whose value, status, limit, assay or period differs from the source."
-    " A BQL result there that the data lack is a warning.",
+    " So is a quantified result there that the data lack; a lost BQL result is a warning.",
     why="Only the source can show that a BQL result was replaced or lost on the way to the"
     " modelling file.",
     remedy="Derive the record again from the laboratory's results.",

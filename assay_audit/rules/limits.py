@@ -79,7 +79,7 @@ def wrong_limit(evidence: Evidence) -> Outcomes:
 
 
 def _table(records: Records) -> Limits:
-    limits = records.options.limits
+    limits = records.limits
     if limits is None or limits.table is None:
         raise NotApplicable("No limits table was given.")
     return limits
@@ -119,7 +119,7 @@ def limit_unmapped(evidence: Evidence) -> Outcomes:
 )
 def limit_conflict(evidence: Evidence) -> Outcomes:
     records = evidence.records
-    match, limits = records.intended.match, records.options.limits
+    match, limits = records.intended.match, records.limits
     index = np.flatnonzero(records.intended.coverage == Coverage.CONFLICT.value)
     if match and limits and len(index):
         rivals = [
@@ -176,9 +176,7 @@ def limit_missing(evidence: Evidence) -> Outcomes:
 )
 def limit_unused(evidence: Evidence) -> Outcomes:
     limits = _table(evidence.records)
-    users = [each for each in evidence.pooled if each.options.limits is limits] or [
-        evidence.records
-    ]
+    users = [each for each in evidence.pooled if each.limits is limits] or [evidence.records]
     matched = {
         place for each in users if each.intended.match for place in each.intended.match.matched
     }

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from assay_audit.analysis.cause import Cause
+from assay_audit.analysis.cause import Affected, Cause
 from assay_audit.analysis.evidence import Evidence, Gap, NotApplicable, NotChecked
 from assay_audit.core.arrays import Ints
 from assay_audit.core.findings import Check, CheckStatus, Finding, Severity, Source, Verdict
@@ -20,6 +20,7 @@ class Judgement:
     findings: list[Finding] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     verdicts: dict[Source, Verdict] = field(default_factory=dict)
+    affected: list[Affected] = field(default_factory=list)
 
     @property
     def verdict(self) -> Verdict:
@@ -55,7 +56,9 @@ def _apply(
         ran_somewhere |= not own_gaps
         for cause in (each for each in outcomes if isinstance(each, Cause)):
             causes += [(records, part) for part in _spare_excluded(rule, records, cause)]
-    findings = [_finding(rule, *each) for each in waivers.apply(rule.name, causes)]
+    judged = waivers.apply(rule.name, causes)
+    findings = [_finding(rule, *each) for each in judged]
+    judgement.affected += [Affected(rule.name, c.records or r, c.index) for r, c, _ in judged]
     unchecked = [gap for gap in gaps if isinstance(gap, NotChecked)]
     waived = waivers.of_check(rule.name) if unchecked else None
     judgement.findings += findings
@@ -96,7 +99,7 @@ def _spare_excluded(rule: Rule, records: Records, cause: Cause) -> Iterator[Caus
 
 def _finding(rule: Rule, records: Records, cause: Cause, waived: str | None) -> Finding:
     records = cause.records or records
-    file, rows = cause.place or (records.table.label, records.table.rows[cause.index].tolist())
+    file, rows = cause.place or (records.table.label, records.rows_of(cause.index))
     return Finding(
         rule=rule.name,
         severity=cause.severity or rule.severity,

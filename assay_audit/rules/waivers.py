@@ -1,6 +1,6 @@
 """Accepting a known deviation, or a check that cannot run."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,16 +8,19 @@ import numpy as np
 
 from assay_audit.analysis.cause import Cause
 from assay_audit.core.arrays import Bools
+from assay_audit.core.errors import InputError
 from assay_audit.core.findings import AppliedWaiver
-from assay_audit.core.wording import count
+from assay_audit.core.wording import count, listing, quoted
 from assay_audit.data.records import Records
+from assay_audit.data.table import Table
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Waiver:
     rule: str
     reason: str
-    file: str | None = None
+    labels: Collection[str] | None = None
+    """The tables of the one file that it names."""
     rows: Sequence[int] | None = None
     subjects: Sequence[str] | None = None
     count: int | None = None
@@ -26,14 +29,13 @@ class Waiver:
 
     @property
     def names_records(self) -> bool:
-        return any(each is not None for each in (self.file, self.rows, self.subjects, self.count))
+        return any(each is not None for each in (self.labels, self.rows, self.subjects, self.count))
 
     def covers(self, records: Records, cause: Cause) -> Bools:
         """Which of a cause's records it names. A cause without records counts as one."""
         records = cause.records or records
         file, lines = cause.place or (records.table.label, [])
-        ending = Path(self.file or file).parts
-        if Path(file).parts[-len(ending) :] != ending:
+        if self.labels is not None and file not in self.labels:
             return np.zeros(max(len(cause.index), 1), bool)
         if not len(cause.index):
             by_rows = self.rows is None or bool(lines and set(lines) <= set(self.rows))
@@ -97,3 +99,21 @@ def _part(cause: Cause, chosen: Bools) -> Cause:
         return cause
     message = f"{cause.message} A waiver covers only some, so this finding lists {chosen.sum():,}."
     return replace(cause, message=message, index=cause.index[chosen])
+
+
+def labels_of_file(written: str, folder: Path, tables: Sequence[Table]) -> set[str]:
+    """The file at this path from the config's folder; failing that, the only one that ends so."""
+    places = {each.label: each.path.resolve() for each in tables if each.path}
+    paths = {each.label: each.path or Path(each.label) for each in tables}
+    if (exact := Path(folder, written)).is_file():
+        return {label for label, path in places.items() if path.samefile(exact)}
+    ending = Path(written).parts
+    found = {
+        label
+        for label, path in paths.items()
+        if ending in (path.parts[-len(ending) :], Path(label).parts[-len(ending) :])
+    }
+    if len({places.get(label, label) for label in found}) > 1:
+        cause = f"the file {quoted(written)} may be {listing(sorted(found), last='or')}."
+        raise InputError("waivers", "", cause, "Write its path from the config's folder.")
+    return found

@@ -68,7 +68,7 @@ def test_the_message_quotes_both_results(compare):
 
 
 def test_a_lost_result_is_reported_once_and_only_if_no_file_has_it(write):
-    source = write("lab.csv", "ID,DV\n1,BLQ\n2,BLQ\n3,BLQ\n4,7\n")
+    source = write("lab.csv", "ID,DV\n1,BLQ\n2,BLQ\n3,BLQ\n")
     files = [write(f"{n}.csv", f"ID,DV\n{n},BLQ\n") for n in (1, 2)]
     (lost,) = check(files, source=source, key="subject", lloq="1 ng/mL", unit="ng/mL").findings
     assert (lost.file, lost.rows, lost.subjects) == ("lab.csv", [4], ["3"])

@@ -32,7 +32,7 @@ def test_bql_words(text):
         *((word, Text(Status.MISSING)) for word in ("", ".", "NA", "NOT DONE", "Not Tested", "NR")),
         *(
             (word, Text(Status.UNREADABLE))
-            for word in ("ND", "miissing", "5..83", "24.S", "LLOQ", "<5 apples", "5 ng/mL")
+            for word in ("ND", "miissing", "5..83", "24.S", "<5 apples", "5 ng/mL")
         ),
     ],
 )

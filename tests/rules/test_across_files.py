@@ -37,8 +37,8 @@ def test_the_source_proves_substituted_changed_and_lost_results(write):
 
 def test_the_source_has_another_limit(write):
     files = {"source": write("lab.csv", SOURCE), "key": ["subject", "time"], "lloq": "100 ng/mL"}
-    result = check(write("data.csv", "ID,TIME,DV\n1,24,BLQ\n2,24,BLQ\n"), **files)
-    assert errors(result) == {"source-mismatch": [3]}
+    data = write("data.csv", "ID,TIME,DV\n1,24,BLQ\n2,24,BLQ\n1,1,1250\n2,1,2500\n")
+    assert errors(check(data, **files)) == {"source-mismatch": [3]}
 
 
 def test_one_bare_limit_is_refused_for_two_units(write):
@@ -48,7 +48,7 @@ def test_one_bare_limit_is_refused_for_two_units(write):
 
 
 def test_a_record_that_the_source_lacks_is_not_passed(write):
-    result = reconciled(write, "ID,TIME,DV,ASSAY\n1,1,1.25,A\n3,1,2,B\n")
+    result = reconciled(write, "ID,TIME,DV,ASSAY\n1,1,1.25,A\n2,1,2.5,B\n3,1,2,B\n")
     assert result.verdict == "incomplete"
 
 

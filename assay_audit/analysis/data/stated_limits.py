@@ -32,7 +32,7 @@ def limit_coverage(evidence: Evidence) -> Diagnosis:
 
 
 def _why_uncovered(records: Records) -> str:
-    limits = records.options.limits
+    limits = records.limits
     if limits is None:
         return (
             "No intended limits were given. Give --limits FILE (init drafts one), or --lloq with"
@@ -61,7 +61,7 @@ def stated_limit_causes(evidence: Evidence) -> Diagnosis:
     if flagged_numbers(evidence).as_limit.any():
         used = used.otherwise(records.number.only(~np.isnan(limits_on_scale(evidence))))
     _censoring_again(records, diagnosis)
-    _without_a_limit(records, diagnosis)
+    _without_a_limit(evidence, diagnosis)
     _upper_limits(records, diagnosis)
     if not (used.given.any() or records.own_limit.given.any() or diagnosis.causes):
         raise NotApplicable("The data state no limits.")
@@ -222,8 +222,30 @@ def _censoring_again(records: Records, diagnosis: Diagnosis) -> None:
         diagnosis.add("common-limit", Cause(message, index, Severity.NOTE, remedy=remedy))
 
 
-def _without_a_limit(records: Records, diagnosis: Diagnosis) -> None:
-    index = np.flatnonzero(records.bql & records.has_no_limit)
+def _without_a_limit(evidence: Evidence, diagnosis: Diagnosis) -> None:
+    """`none` is a claim, which a stated limit or the fit's censoring contradicts."""
+    records, fit = evidence.records, evidence.audited
+    if not records.has_no_limit.any():
+        return
+    stated = records.text_limit.only(records.bql).otherwise(records.column_limit)
+    censored = np.zeros(len(records), bool)
+    if fit and (treated := fit.code.treatments if fit.code else fit.scoring):
+        censored = records.has_no_limit & records.in_fit & treated.censored & ~stated.given
+    remedy = "Give the end point its limit. If it has none, empty its limit cells and its flags."
+    if len(index := np.flatnonzero(records.has_no_limit & stated.given)):
+        message = (
+            f"The intended limits say that {phrases.some_records(records, index)}"
+            f" {phrases.agree(index, 'has', 'have')} none, but the data state"
+            f" {phrases.limits(records, index, stated.values[index])}."
+        )
+        diagnosis.add("wrong-limit", Cause(message, index, remedy=remedy))
+    if len(index := np.flatnonzero(censored)):
+        message = (
+            f"The fit censors {phrases.some_records(records, index)}, but the intended limits say"
+            " that there is no limit."
+        )
+        diagnosis.add("wrong-limit", Cause(message, index, remedy=remedy))
+    index = np.flatnonzero(records.bql & records.has_no_limit & ~stated.given & ~censored)
     if not len(index):
         return
     message = (

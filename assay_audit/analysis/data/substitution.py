@@ -15,9 +15,9 @@ from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import listing
 from assay_audit.data.layout import Family
-from assay_audit.data.options import Substitution
 from assay_audit.data.records import Records
-from assay_audit.data.rows import declared_substitution
+from assay_audit.data.settings import Substitution
+from assay_audit.data.statuses import declared_substitution
 
 SUBSTITUTES: dict[Substitution, tuple[float, str]] = {
     "zero": (0.0, "zero"),

@@ -157,7 +157,7 @@ class LimitMistakes:
     @cached_property
     def _table(self) -> dict[str, Floats]:
         by_unit: dict[str, list[float]] = {}
-        for row in self.records.options.limits.rows if self.records.options.limits else ():
+        for row in self.records.limits.rows if self.records.limits else ():
             by_unit.setdefault(row.unit, []).append(row.lloq)
         return {unit: np.unique(values) for unit, values in by_unit.items()}
 

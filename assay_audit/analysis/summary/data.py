@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from assay_audit.analysis import phrases
+from assay_audit.analysis.data.source_account import whereabouts
 from assay_audit.analysis.data.substitution import flagged_numbers, limits_on_scale
 from assay_audit.analysis.evidence import Evidence, analysis
+from assay_audit.core.accounts import LedgerEntry, SourceAccount
 from assay_audit.core.arrays import Bools, Ints
 from assay_audit.core.results import (
     AssayGroup,
@@ -15,7 +17,6 @@ from assay_audit.core.results import (
 )
 from assay_audit.core.wording import count, quantity
 from assay_audit.data.column import Column, Groups, combined_key
-from assay_audit.data.records import Records
 
 _MOST_LIMITS_SHOWN = 6
 
@@ -139,10 +140,17 @@ def _conventions(evidence: Evidence) -> Iterator[str]:
     negative = records.quantified & ~records.has_no_limit & (records.number.values < 0)
     if records.scale == "linear" and negative.sum() > len(records) / 10:
         yield "Many values are negative. If they are logarithms, say so with --scale."
-    yield from _source_note(records)
 
 
-def _source_note(records: Records) -> Iterator[str]:
-    if records.source:
-        joined = count(int(records.source.found.sum()), "record")
-        yield f"{joined} were joined to the results of {records.source.records.table.label}."
+def ledger(evidences: Sequence[Evidence]) -> list[LedgerEntry]:
+    files = [each.records for each in evidences]
+    files += {id(s.records): s.records for each in files for s in each.sources}.values()
+    return [
+        LedgerEntry(file=each.table.label, fate=fate, count=lines)
+        for each in files
+        for fate, lines in each.ledger.counts(each.position, each.in_fit).items()
+    ]
+
+
+def sources(evidences: Sequence[Evidence]) -> list[SourceAccount]:
+    return [traced.account for each in evidences for traced in whereabouts(each)]

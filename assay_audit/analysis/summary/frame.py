@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
+from assay_audit.analysis.cause import Affected
 from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence
 from assay_audit.core.arrays import Floats
-from assay_audit.core.findings import Finding
 from assay_audit.data.column import Column, Groups
 from assay_audit.data.names import RECORD_KEYS
 from assay_audit.data.numbers import plain_numbers
@@ -29,7 +29,7 @@ def key_columns(evidences: Sequence[Evidence]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def records_frame(evidences: Sequence[Evidence], findings: Sequence[Finding]) -> pd.DataFrame:
+def records_frame(evidences: Sequence[Evidence], findings: Sequence[Affected]) -> pd.DataFrame:
     frames = [_frame(each, findings, key_columns([each])) for each in evidences]
     if len(frames) == 1:
         return frames[0]
@@ -45,7 +45,7 @@ def records_frame(evidences: Sequence[Evidence], findings: Sequence[Finding]) ->
     return joined
 
 
-def _frame(evidence: Evidence, findings: Sequence[Finding], keys: Sequence[str]) -> pd.DataFrame:
+def _frame(evidence: Evidence, findings: Sequence[Affected], keys: Sequence[str]) -> pd.DataFrame:
     records = evidence.records
     subject = records.column("subject") or Column.constant("", "", len(records))
     time = records.column("time")
@@ -98,15 +98,13 @@ def _hours(duration: str) -> float:
     return float(-hours if found[1] else hours)
 
 
-def _rule_names(records: Records, findings: Sequence[Finding]) -> pd.Categorical:
+def _rule_names(records: Records, findings: Sequence[Affected]) -> pd.Categorical:
     """Per record, the rules with a finding on it."""
-    ours = [each for each in findings if each.file == records.table.label]
+    ours = [each for each in findings if each.records is records]
     rules = list(dict.fromkeys(each.rule for each in ours))
-    by_row = np.zeros(int(records.table.rows.max()) + 1, np.int64)
+    bits = np.zeros(len(records), np.int64)
     for finding in ours:
-        rows = np.array(finding.rows, np.intp)
-        by_row[rows[rows < len(by_row)]] |= 1 << rules.index(finding.rule)
-    bits = by_row[records.table.rows]
+        bits[finding.index] |= 1 << rules.index(finding.rule)
     groups = Groups.of(bits)
     names = [
         " ".join(r for place, r in enumerate(rules) if each >> place & 1)

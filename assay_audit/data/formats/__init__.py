@@ -8,23 +8,24 @@ import pandas as pd
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import reading
 from assay_audit.data.formats.header import Header
-from assay_audit.data.options import DataOptions
+from assay_audit.data.settings import Settings
 from assay_audit.data.table import Table
 
 # A format's library is loaded only for a file of that format. Any other file is delimited text.
 _READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("workbook", "read_workbook")),
-    **dict.fromkeys((".xpt", ".sas7bdat"), ("typed", "read_sas")),
+    ".xpt": ("sas", "read_xpt"),
+    ".sas7bdat": ("sas", "read_sas7bdat"),
     **dict.fromkeys((".parquet", ".pq"), ("typed", "read_parquet")),
-    ".json": ("dataset_json", "read_dataset_json"),
+    **dict.fromkeys((".json", ".ndjson", ".jsonl"), ("dataset_json", "read_dataset_json")),
 }
 
 
 def read_table(
-    data: Path | pd.DataFrame, options: DataOptions | None = None, *, essential_role: str = "value"
+    data: Path | pd.DataFrame, options: Settings | None = None, *, essential_role: str = "value"
 ) -> Table:
     """Read every cell. The header is the row with the most usual or mapped names."""
-    options = options or DataOptions()
+    options = options or Settings()
     if isinstance(data, pd.DataFrame):
         from assay_audit.data.formats.typed import from_frame
 

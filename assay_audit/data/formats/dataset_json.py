@@ -1,4 +1,4 @@
-"""CDISC Dataset-JSON, versions 1.0 and 1.1."""
+"""CDISC Dataset-JSON, versions 1.0 and 1.1, and the NDJSON form of 1.1."""
 
 import json
 from pathlib import Path
@@ -18,11 +18,15 @@ def read_dataset_json(path: Path, _: Header) -> Table:
     text = read_text(path, MAX_JSON_BYTES)
     refuse_past_cell_limit(path, text.count(","))
     with readable_as(path, "JSON", ValueError, RecursionError):
-        document = json.loads(text)
+        if path.suffix.lower() == ".json":
+            document, lines = json.loads(text), []
+        else:
+            document, *lines = (json.loads(line) for line in text.split("\n") if line.strip())
     del text
     try:
         if "columns" in document:
-            columns, rows = document["columns"], document["rows"]
+            group = document
+            columns, rows = group["columns"], [*group.get("rows", []), *lines]
         else:
             groups = (document.get("clinicalData") or document["referenceData"])["itemGroupData"]
             (group,) = groups.values()
@@ -37,4 +41,7 @@ def read_dataset_json(path: Path, _: Header) -> Table:
             "this is not Dataset-JSON with one data set and a value per column in each row.",
             "Export it as Dataset-JSON 1.0 or 1.1, or as CSV.",
         ) from error
+    if (stated := group.get("records", len(rows))) != len(rows):
+        cause = f"the file states {stated!s:.20} records, and holds {len(rows):,}."
+        raise InputError(path, "records", cause, "Copy or export the file again.")
     return from_frame(frame, path)

@@ -9,11 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from assay_audit.core.accounts import Fate
 from assay_audit.core.arrays import Ints
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import MAX_FILE_BYTES, read_text
 from assay_audit.core.wording import count, listing
-from assay_audit.data.formats.header import MAX_COLUMNS, SEARCHED_ROWS, Header
+from assay_audit.data.formats.header import MAX_COLUMNS, SEARCHED_ROWS, Header, completed
 from assay_audit.data.table import Table
 
 _SEPARATORS = ",;\t| "
@@ -29,10 +30,11 @@ def read_delimited(path: Path, header: Header) -> Table:
     top = text[:_SEARCHED_CHARACTERS].split("\n")[:SEARCHED_ROWS]
     if "\0" in text[:_SEARCHED_CHARACTERS] or text.startswith(("PK\x03", "%PDF")):
         raise InputError(path, "", "this is not a text file: it holds binary data.", _TABLE_FORMATS)
-    separator, names, header_lines = _find_header(path, top, header)
+    separator, names, preamble, header_lines = _find_header(path, top, header)
     start = sum(len(line) + 1 for line in top[:header_lines])
     quoted, ends_whole = '"' in text, text.endswith("\n")
     body = pa.py_buffer(text.encode())[len(text[:start].encode()) :]
+    all_lines = text.count("\n") + (not ends_whole)
     del text
     if separator == " ":
         body = _single_blanks(body)
@@ -45,7 +47,12 @@ def read_delimited(path: Path, header: Header) -> Table:
             "the last line has fewer cells than the header: the file seems cut off.",
             "Copy or export the file again. If the line is whole, end it with a line break.",
         )
-    result = Table.of(path, names, table.columns, lines)
+    outside = {
+        Fate.HEADER: header_lines - len(preamble),
+        Fate.NOTE: all_lines - header_lines - len(table),  # The further lines of a quoted cell.
+    }
+    result = Table.of(path, completed(names, preamble), table.columns, lines)
+    result = replace(result, preamble=preamble, outside=outside)
     short = [index for index in short if table[min(1, len(names) - 1)][index].as_py()]
     if short:
         note = (
@@ -65,8 +72,10 @@ def _cells(lines: list[str], separator: str) -> list[str]:
         return []
 
 
-def _find_header(path: Path, top: list[str], header: Header) -> tuple[str, list[str], int]:
-    """The separator, the column names, and the number of the header's last line."""
+def _find_header(
+    path: Path, top: list[str], header: Header
+) -> tuple[str, list[str], list[list[str]], int]:
+    """The separator, the column names, the lines above them, and the header's last line."""
     # A quoted name may hold a line break.
     spans = [
         [f"{line}\n" for line in top[at : at + (3 if top[at].count('"') % 2 else 1)]]
@@ -91,7 +100,7 @@ def _find_header(path: Path, top: list[str], header: Header) -> tuple[str, list[
     numbered = all(len(row) == len(names) + 1 and row[0].isdigit() for row in rows)
     if numbered and len({row[0] for row in rows}) == len(rows) > 2 and top[at].startswith('"'):
         names = ["", *names]  # R's write.table leaves the column of row names without a name.
-    return separator, names, end
+    return separator, names, [_cells([line], separator) for line in top[:at]], end
 
 
 def _single_blanks(body: pa.Buffer) -> pa.Buffer:
@@ -148,8 +157,8 @@ def _even_out(path: Path, row: pyarrow.csv.InvalidRow, separator: str, skipped: 
     place = f"line {row.number + skipped}"
     if "\n" in row.text.strip() or not (cells or row.text.isspace()):
         raise InputError(path, place, _OPEN_QUOTE, "Close or remove it.")
-    if row.text.lstrip().startswith(("#", "TABLE NO")):
-        return [""] * width
+    if row.text.lstrip().startswith(("#", "TABLE NO")):  # As one cell, it is judged as a note.
+        return ["# " + row.text.lstrip("# \t"), *[""] * (width - 1)]
     if any(cell.strip() for cell in cells[width:]):
         raise InputError(
             path,

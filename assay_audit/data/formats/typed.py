@@ -1,7 +1,8 @@
-"""Formats whose columns have types: SAS, Parquet and the DataFrame."""
+"""Formats whose columns have types: Parquet and the DataFrame."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from assay_audit.core.errors import InputError
-from assay_audit.core.files import decode
+from assay_audit.core.wording import listing, quoted
 from assay_audit.data.formats.header import MAX_CELLS, Header
 from assay_audit.data.table import Table
 
@@ -50,33 +51,11 @@ def _arrow(cells: "pd.Series[str]") -> pa.Array:
     return pa.array(cells, from_pandas=True)
 
 
-def read_sas(path: Path, _: Header) -> Table:
-    # pandas.read_sas would turn an XPT zero into 5.4e-79.
-    import pyreadstat
-
-    read = pyreadstat.read_xport if path.suffix.lower() == ".xpt" else pyreadstat.read_sas7bdat
-    errors = (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError)
-    with readable_as(path, "SAS", *errors):
-        _, about = read(path, metadataonly=True, encoding="latin1")
-        refuse_past_cell_limit(path, (about.number_rows or 0) * about.number_columns)
-        # XPT does not name its encoding. Latin-1 keeps each byte, for `decode` to settle.
-        frame, _ = read(path, encoding="latin1")
-    for name in frame.select_dtypes(include=["object", "str"]):
-        frame[name] = frame[name].astype("category").map(_decoded, na_action="ignore")
-    return from_frame(frame, path)
-
-
-def _decoded(cell: object) -> object:
-    if isinstance(cell, str) and not cell.isascii():
-        return decode(cell.encode("latin-1"))
-    return cell
-
-
 def read_parquet(path: Path, _: Header) -> Table:
     import pyarrow.parquet
 
-    with readable_as(path, "Parquet", pa.ArrowException, OSError):
-        file = pyarrow.parquet.ParquetFile(path)
+    with readable_as(path, "Parquet", pa.ArrowException, OSError), path.open("rb") as content:
+        file = pyarrow.parquet.ParquetFile(content)
         refuse_past_cell_limit(path, file.metadata.num_rows * file.metadata.num_columns)
         flat = [field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)]
         table = file.read(flat)
@@ -85,4 +64,6 @@ def read_parquet(path: Path, _: Header) -> Table:
     columns = (
         c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in table.columns
     )
-    return Table.of(path, table.column_names, columns, rows, "observation")
+    nested = [quoted(name) for name in file.schema_arrow.names if name not in flat]
+    notes = [f"The nested column {listing(nested)} was not read."] if nested else []
+    return replace(Table.of(path, flat, columns, rows, "observation"), notes=tuple(notes))

@@ -8,11 +8,11 @@ import numpy as np
 
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.wording import count, listing, number
+from assay_audit.data.column_names import plain_name
 from assay_audit.data.names import ROLE_OF_NAME
 from assay_audit.data.options import Known, Scale
 from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
-from assay_audit.data.table import plain_name
 from assay_audit.estimation.exact import exact
 from assay_audit.estimation.objective import objective
 from assay_audit.estimation.problem import Method, Problem

@@ -14,6 +14,7 @@ from assay_audit.data.names import FIT_ROLES
 from assay_audit.data.numbers import Printed, plain_numbers
 from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
+from assay_audit.data.settings import Known
 from assay_audit.fits.fit import Fit, FitOptions, Pointwise
 from assay_audit.fits.posterior.draws import Draws, has_draws, read_csv_draws
 from assay_audit.fits.residual_model import with_residual_model
@@ -36,9 +37,9 @@ def read(path: Path, options: FitOptions) -> Fit:
     files, draws = _read_draws(path, set(names.values()))
     _require_variables(path, draws, names)
     table = read_table(options.data, options.data_options)
-    records = read_records(table, options.data_options)
+    records = read_records(table, options.data_options, Known(one_result=True))
     everything = (
-        read_records(table, replace(options.data_options, where={}))
+        read_records(table, replace(options.data_options, where={}), Known(one_result=True))
         if options.data_options.where
         else records
     )

@@ -192,3 +192,12 @@ def test_a_fabricated_number_is_a_fault_of_the_data_alone(tmp_path):
     assert errors(audit(write_project(tmp_path, "EQUATION:\nCc = V", data=data))) == [
         "bql-substituted"
     ]
+
+
+def test_every_file_that_is_read_is_hashed_and_kept(project):
+    summary = project.parent / "run" / "summary.txt"
+    summary.write_text("Number of individuals: 4\n")
+    inputs = assay_audit.audit(project).provenance.inputs
+    assert str(summary) in [each.file for each in inputs]
+    with pytest.raises(InputError, match="never overwritten"):
+        assay_audit.audit(project, records=summary)

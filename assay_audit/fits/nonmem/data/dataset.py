@@ -1,7 +1,7 @@
 """The data file as NM-TRAN reads it."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assay_audit.core.accounts import Fate
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import read_text
 from assay_audit.core.wording import quoted
 from assay_audit.data.column import Column
-from assay_audit.data.table import plain_name
+from assay_audit.data.column_names import plain_name
 from assay_audit.fits.nonmem.control.items import Item, read_items
 from assay_audit.fits.nonmem.control.stream import Control, Option
 from assay_audit.fits.nonmem.control.text import upper
@@ -38,6 +39,7 @@ class Dataset:
     lines: Ints
     cells: Sequence[Callable[[], Column]]
     """By position. Columns past the items of $INPUT are among them."""
+    other_lines: Mapping[Fate, int]
     exclusions: list[Exclusion] = field(default_factory=list)
     _numbers: dict[str, Floats] = field(default_factory=dict)
 
@@ -116,7 +118,8 @@ def read_dataset(control: Control, path: Path) -> Dataset:
     rows = _split(pc.utf8_trim(lines, " \x1a"), ~comment, len(items))
     header_at, header = _header(rows, items)
     # A row that is commented out still is a row of data if it begins like one.
-    is_data = _holds(lines, r"[^\s,\x1a]") & (~comment | _holds(lines, r"^\s*\S?[\s,]*\.?[\s,]*\d"))
+    is_filled = _holds(lines, r"[^\s,\x1a]")
+    is_data = is_filled & (~comment | _holds(lines, r"^\s*\S?[\s,]*\.?[\s,]*\d"))
     is_data[: header_at + 1] = False
     if not (is_data & ~comment).any():
         raise InputError(path, "", "the file has no rows of data.", "Check IGNORE in $DATA.")
@@ -124,7 +127,13 @@ def read_dataset(control: Control, path: Path) -> Dataset:
     width = min(max(len(items), len(header)), MAX_COLUMNS)
     names = [item.name for item in items] + [""] * width
     cells = [cache(partial(_cells, rows, at, names[at])) for at in range(width)]
-    dataset = Dataset(control, path, items, header, np.flatnonzero(is_data) + 1, cells)
+    headers = int(header_at >= 0)
+    other_lines = {
+        Fate.HEADER: headers,
+        Fate.NOTE: int((is_filled & ~is_data).sum()) - headers,
+        Fate.EMPTY: int((~is_filled).sum()) - (lines[-1].as_py() == ""),
+    }
+    dataset = Dataset(control, path, items, header, np.flatnonzero(is_data) + 1, cells, other_lines)
     dataset.exclusions += _exclusions(dataset, comment[is_data])
     if not dataset.retained.any():
         place, cause = control.require("DATA").start, f"no row of {path.name} is left in the fit."

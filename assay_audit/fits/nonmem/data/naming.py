@@ -5,8 +5,9 @@ from dataclasses import replace
 from functools import cache, partial
 
 from assay_audit.data.column import Column
+from assay_audit.data.column_names import plain_name
 from assay_audit.data.names import ROLE_OF_NAME
-from assay_audit.data.table import Table, plain_name
+from assay_audit.data.table import Table
 from assay_audit.fits.nonmem.control.items import RESERVED
 from assay_audit.fits.nonmem.data.dataset import Dataset
 
@@ -52,7 +53,9 @@ def named_table(dataset: Dataset, read: Collection[str]) -> Table:
             positions.setdefault(name, at)
     ordered = sorted(positions.items(), key=lambda each: each[1])
     columns = {name: cache(partial(_renamed, dataset.cells[at], name)) for name, at in ordered}
-    return Table(dataset.path, columns, dataset.lines, notes=tuple(notes))
+    return Table(
+        dataset.path, columns, dataset.lines, notes=tuple(notes), outside=dataset.other_lines
+    )
 
 
 def _is_ignored_event_item(name: str, unread: bool) -> bool:
