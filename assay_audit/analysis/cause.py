@@ -1,10 +1,30 @@
 """One cause, and the records that it affects."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 
 from assay_audit.core.arrays import Ints
 from assay_audit.core.findings import CodeQuote, Severity, Source
+from assay_audit.core.wording import listing
 from assay_audit.data.records import Records
+
+
+class Part(Enum):
+    """What is at fault in a model's own code."""
+
+    LIMIT = "the limit"
+    SCALE = "the scale of the limit"
+    SECOND_LOGARITHM = "a logarithm of a logged limit"
+    BRANCH = "the choice between the censored and the quantified branch"
+    THRESHOLD = "the test of the value that makes this choice"
+    PROBABILITY = "the whole likelihood of a censored record"
+    SD = "the SD in it"
+    TAIL = "its sign"
+    CONSTANT = "a constant that is added to it, scales it or floors it"
+    FLOOR = "the lower bound of a truncation"
+    CEILING = "the upper bound of a truncation"
+    GUARD = "the guard against the logarithm of 0"
+    EXCLUSION = "the filter that leaves records out"
 
 
 @dataclass(frozen=True)
@@ -18,11 +38,19 @@ class Cause:
     remedy: str | None = None
     also_fits: tuple[str, ...] = ()
     uninformative: int = 0
+    part: Part | None = None
     code: CodeQuote | None = None
+    """The line that holds `part`. The `edits` layer finds it."""
     records: Records | None = None
     """The records that `index` refers to, where they are another file's."""
     place: tuple[str, list[int]] | None = None
     """The file and its rows, where the cause is in no records."""
+
+    @property
+    def described(self) -> str:
+        rivals = listing(self.also_fits, last="or")
+        also = f" On some or all of them, {rivals} would give the same numbers." if rivals else ""
+        return self.message + also
 
 
 @dataclass(frozen=True)

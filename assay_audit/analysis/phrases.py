@@ -20,6 +20,10 @@ def some_records(records: Records, index: Ints, noun: str = "") -> str:
     return f"{count(len(index), noun)}{whose(records, index)}"
 
 
+def records_are(records: Records, index: Ints) -> str:
+    return f"{some_records(records, index)} {agree(index, 'is', 'are')}"
+
+
 def whose(records: Records, index: Ints) -> str:
     """' of assay A in period 2': the labels that set these records apart from the others."""
     first = records.groups.first[np.flatnonzero(records.groups.count(index))]

@@ -12,6 +12,9 @@ from assay_audit.analysis.subjects.problems import individual
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.likelihood import Kind, Scoring, log_contributions
 
+_CODED_CDF = 1e-3
+"""In a log probability. Code may approximate the CDF, or guard it with a small constant."""
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -42,21 +45,21 @@ def scored(evidence: Evidence) -> Scored:
         return _from_model(evidence)
     found, everything = recognised(evidence), np.arange(len(evidence.records))
     pointwise = found.comparison.pointwise.first_draw()
-    comparison, trial = (
+    comparison, scoring = (
         replace(found.comparison, pointwise=pointwise),
-        found.trial(found.right, everything),
+        found.scoring(found.right, everything),
     )
-    agrees, reference = comparison.test(everything, trial)
-    convention, dropped = comparison.convention, trial.scoring.kind == Kind.DROPPED
+    agrees, reference = comparison.test(everything, scoring)
+    convention, dropped = comparison.convention, scoring.kind == Kind.DROPPED
     mean, sd = (
         comparison.to_normal_scale(pointwise.prediction.values, everything)[0],
         pointwise.sd.values[0],
     )
     return Scored(
-        trial.scoring,
+        scoring,
         mean,
         sd,
-        np.where(dropped, np.nan, log_contributions(trial.scoring, mean, sd)),
+        np.where(dropped, np.nan, log_contributions(scoring, mean, sd)),
         convention,
         np.where(dropped, np.nan, convention.from_log(reference)),
         convention.from_log(convention.to_log(pointwise.loglik.values[0])),
@@ -67,8 +70,9 @@ def scored(evidence: Evidence) -> Scored:
 
 def _from_model(evidence: Evidence) -> Scored:
     each = individual(evidence)
-    # Code may approximate the CDF, or guard it with a small constant.
-    agrees = overlap(each.coded, each.coded, each.reference - 1e-3, each.reference + 1e-3)
+    agrees = overlap(
+        each.coded, each.coded, each.reference - _CODED_CDF, each.reference + _CODED_CDF
+    )
     return Scored(
         each.scoring,
         each.mean,

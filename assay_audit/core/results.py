@@ -84,6 +84,16 @@ class BridgeTerm:
 
 
 @dataclass(frozen=True, kw_only=True)
+class AllowanceUsed:
+    """What some subjects needed, past the usual tolerance, to count as reproduced."""
+
+    reason: str
+    largest: float
+    """The most that it allows one of them, in -2 log L."""
+    subjects: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Likelihood:
     """The first three are on the software's own scale. One that is not finite is null in JSON."""
 
@@ -91,6 +101,7 @@ class Likelihood:
     reproduced: float | None
     reference: float | None
     subjects: list[SubjectLikelihood] = field(default_factory=list)
+    allowances: list[AllowanceUsed] = field(default_factory=list)
     exact: Exact | None = None
     bridge: list[BridgeTerm] = field(default_factory=list)
     """Terms that, added to `exact.minus2ll`, give the software's number."""

@@ -72,8 +72,8 @@ NAME_PARTS = {
     r"|NONDETECT|DETECT(?!ION|OR|LIMIT)(?:ED)?|QUANTIFI(?:ED|ABLE)",
     "above": r"^(?:ALQ|AQL|AULOQFL|ABOVEU?LOQ)",
     "upper_limit": r"ULOQ|ULQ|UPPERLIMITOFQUANT[A-Z]*",
-    "limit": r"(?<!U)L?LOQ|LLQ|(?:LOWER)?LIMIT(?:OF)?QUANT[A-Z]*|QUANT[A-Z]*LIMIT|REPORT(?:ING)?LIMIT"
-    r"|^(?:LOWER|ASSAY)?LIMIT$|^(?:P?QL|MRL)$",
+    "limit": r"(?<!U)L?LOQ|LLQ|(?:LOWER)?LIMIT(?:OF)?QUANT[A-Z]*|QUANT[A-Z]*LIMIT"
+    r"|REPORT(?:ING)?LIMIT|^(?:LOWER|ASSAY)?LIMIT$|^(?:P?QL|MRL)$",
     "detection_limit": r"(?<!U)L?LOD$|^L?LOD|^M?DL$|MDL$|DETECT(?:ION)?LIMIT|LIMIT(?:OF)?DETECTION",
     "unit": r"UNITS?|UOM|U$",
 }

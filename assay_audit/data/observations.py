@@ -41,6 +41,8 @@ class Observations:
 def read_observations(
     read: Table, options: DataOptions, known: Known, *, fit: bool
 ) -> Observations:
+    if known.observation is None:  # Then each column will be judged by its cells.
+        read.prepare(read.columns)
     read, is_header = set_headers_aside(read)
     whole, layout = read_layout(read.take(~is_header), options, known, options.limits, fit=fit)
     whole = whole.with_columns(episodes(whole))

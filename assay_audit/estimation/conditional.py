@@ -24,6 +24,8 @@ from assay_audit.model.translation import Translation
 
 _WITHOUT_INTERACTION = (Method.FO, Method.FOCE, Method.LAPLACE)
 _ROUGH_TOLERANCE = 1e-4
+_ROUNDED = 1e-3
+"""How far three printed digits can push an eigenvalue of a correlation matrix under 0."""
 _TRUE_HESSIAN = (Method.LAPLACE, Method.LAPLACE_INTERACTION, Method.EXACT)
 
 
@@ -56,7 +58,7 @@ def covariance_root(omega: Floats) -> Floats:
     if not np.isfinite(omega).all() or (variances < 0).any():
         raise ModelError("A variance of the random effects is negative or not a number.")
     values, vectors = np.linalg.eigh(correlation)
-    if (values < -1e-3).any():  # Rounded estimates may miss by a little.
+    if (values < -_ROUNDED).any():
         raise ModelError("The covariance matrix of the random effects is not positive definite.")
     root = np.zeros((len(omega), len(active)))
     root[active] = sd[:, None] * (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T

@@ -15,6 +15,8 @@ ROUGHLY = 0.01
 _MAX_ITERATIONS = 80
 _FIRST_RADIUS = 2.0
 _RESCUES = 6
+_SOLVER_NOISE = 1e-3
+"""A rise in the objective that an ODE solver's error can cause next to a mode."""
 
 
 def find_modes(
@@ -97,5 +99,7 @@ def _improves(here: Local, trial: Local, step: Floats) -> Bools:
     """Near the mode the gain drowns in the noise of the value, and the gradient decides."""
     with np.errstate(all="ignore"):  # The trial may be invalid.
         slope, new_slope = (np.abs((each.gradient * step).sum(axis=1)) for each in (here, trial))
-        flatter = (slope < 1e-4) & (new_slope < slope / 2) & (trial.value < here.value + 1e-3)
+        flatter = (
+            (slope < 1e-4) & (new_slope < slope / 2) & (trial.value < here.value + _SOLVER_NOISE)
+        )
         return np.asarray(usable(trial) & ((trial.value < here.value) | flatter))

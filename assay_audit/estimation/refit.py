@@ -1,6 +1,7 @@
 """Estimation of the population parameters by Laplace's method.
 
 All the parameter sets of a gradient, a line search or a Hessian are evaluated in one batch.
+SciPy's L-BFGS-B and SLSQP stop 2 to 4 short of the minimum where subjects have flat peaks.
 """
 
 from dataclasses import dataclass
@@ -27,6 +28,12 @@ _FLAT = 0.25
 _MAX_SADDLES = 6
 _NO_CURVATURE = 1e-5
 """In units of the Hessian's steps, where a parameter of its own has about 0.01."""
+_FIRST_STEP = 1e-3
+"""Of a parameter's size, before its scale is known: well over the noise of a mode's search."""
+_RIDGE = 1e-3
+"""It keeps correlations under 0.999, so that fewer subjects than parameters still give a step."""
+_UNDETERMINED = 1e-3
+"""A quantity with more than this share of its slope along flat directions has no standard error."""
 _UNITS_AT_ONCE = 30_000
 
 
@@ -108,7 +115,7 @@ def _minimise(surface: _Surface, vector: Floats, task: str) -> tuple[Floats, flo
     size = np.where(surface.coordinates.start == 0, 1, np.abs(surface.coordinates.start))
     if not len(vector):
         return vector, value, size
-    scores = surface.scores(vector, 1e-3 * size)
+    scores = surface.scores(vector, _FIRST_STEP * size)
     hessian, fresh = _outer_product(scores, size), True
     for iteration in range(MAX_ITERATIONS):
         progress.advance(task, 0.9 * iteration / (iteration + 8))
@@ -133,7 +140,7 @@ def _outer_product(scores: Floats, size: Floats) -> Floats:
     """An estimate of the Hessian, kept invertible where the data say little."""
     centred = scores - scores.mean(axis=1, keepdims=True) * (scores.shape[1] > 1)
     product = centred @ centred.T / 2
-    return np.asarray(product + np.diag(1e-3 * np.diag(product) + 1 / np.maximum(size, 0.1) ** 2))
+    return np.asarray(product + np.diag(_RIDGE * np.diag(product) + 1 / np.maximum(size, 0.1) ** 2))
 
 
 def _updated(hessian: Floats, step: Floats, change: Floats) -> Floats:
@@ -205,7 +212,7 @@ def _standard_errors(surface: _Surface, optimum: Floats, shifts: Floats, hessian
     )
     loadings, flat = (directions.T @ slopes) ** 2, curvatures < _NO_CURVATURE
     variances = 2 * (loadings[~flat] / curvatures[~flat, None]).sum(axis=0)
-    determined = loadings[flat].sum(axis=0) < 1e-3 * loadings.sum(axis=0)
+    determined = loadings[flat].sum(axis=0) < _UNDETERMINED * loadings.sum(axis=0)
     return np.where(determined, np.sqrt(variances), np.nan)
 
 

@@ -1,10 +1,10 @@
 """What a reader hands over for a fit that has a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assay_audit.core.arrays import Floats, Ints
+from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.likelihood import Kind
 from assay_audit.likelihood.normal import LOG_2PI
@@ -18,7 +18,7 @@ class Conventions:
     """
 
     method: Method | None
-    """None where the objective cannot be reproduced; `Reported.incomparable` says why."""
+    """The tool's own. None where the engine does not have it."""
     two_pi_on_quantified: float = 1
     """How many times log(2 pi) each density holds: 0 where the tool leaves it out."""
     two_pi_on_censored: float = 0
@@ -36,6 +36,16 @@ class Conventions:
     """What the total takes in the place of a subject whose value is infinite."""
     underflow_z: float | None = None
     """The z under which the tool's normal CDF gives 0."""
+
+    @property
+    def approximates(self) -> bool:
+        """Whether the objective is one round the modes, and so depends on where they are."""
+        return self.method not in (None, Method.EXACT)
+
+    @property
+    def modes_by(self) -> Method:
+        """The method by which each subject's own predictions are found."""
+        return Method.EXACT if self.method in (None, Method.FO) else self.method
 
     def terms(self, problem: Problem) -> dict[str, Floats]:
         """What the tool adds to each subject's -2 log L, by name."""
@@ -63,19 +73,44 @@ class Conventions:
 
 
 @dataclass(frozen=True, eq=False)
+class Allowance:
+    """How far the tool's value of a subject may be from the true one, through no user's fault."""
+
+    amount: Floats | float
+    reason: str
+    """It follows 'allowing for'."""
+    in_total: float = 0
+    doubted: Floats | float = 0
+    """How much further it may be. Such a gap is undetermined."""
+
+
+@dataclass(frozen=True)
+class Proviso:
+    """The tool's objective is not known for certain, so it is compared only if it agrees."""
+
+    reason: str
+    share: float = 1
+    """Of the subjects, which have to agree."""
+
+
+@dataclass(frozen=True, eq=False)
+class Defect:
+    """A fault of the tool, which is the likely cause if only these subjects differ."""
+
+    subjects: Bools
+    description: str
+
+
+@dataclass(frozen=True, eq=False)
 class Reported:
     """What the tool printed, on the scale of its objective (-2 log L or the like).
 
-    Arrays have one row for each of `Run.subjects`, with NaN where nothing was printed. A
-    rounding is half a unit of the last digit printed.
+    Arrays have one row for each of `Run.subjects`, with NaN where nothing was printed.
     """
 
     total: float | None = None
-    total_rounding: float = 0.0
     subjects: Floats | None = None
-    subject_rounding: Floats | float = 0.0
-    subject_doubt: Floats | float = 0.0
-    """How much further the tool's solver may move a subject. Such a gap is undetermined."""
+    allowances: tuple[Allowance, ...] = ()
     monte_carlo_error: float | None = None
     """The standard error of a sampled total, and None for a total that is not sampled."""
     modes: Floats | None = None
@@ -88,29 +123,36 @@ class Reported:
     """The significant digits to which the estimates are known."""
     incomparable: str = ""
     """A sentence on why the objective cannot be compared with anything, if it cannot."""
+    proviso: Proviso | None = None
+    defect: Defect | None = None
+
+    def allowing(self, *allowances: Allowance) -> "Reported":
+        return replace(self, allowances=(*self.allowances, *allowances))
+
+
+def rounded(subjects: Floats | float = 0, total: float = 0) -> Allowance:
+    """Half a unit of the last digit printed."""
+    return Allowance(np.nan_to_num(subjects), "the printed digits", total)
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     """A model with its data and results.
 
-    `reference` is the template of the right likelihood. Its model and events send every
-    concentration record down the quantified branch, BQL and dropped ones too, so that each has
-    a mean and an SD. Its scoring holds what the data do not say: which rows are lognormal, the
-    model's truncation (`floor`, `ceiling`), the far end of its intervals (a row of kind
-    `INTERVAL`), and the whole scoring of rows that are no records, such as another end point.
-    The audit puts each record's status, value and intended limit into it.
+    The model and events of `template` send every concentration record down the quantified branch,
+    BQL and dropped ones too, so that each has a mean and an SD.
+    `analysis.subjects.problems` makes the right likelihood of it.
 
     Both problems share parameters and subjects. They may be the same object, and where only
     their scoring differs they should share `model` and `events`, which saves work.
     """
 
     coded: Problem
-    reference: Problem
+    template: Problem
     coded_rows: Ints
     """For each record of `Fit.records` its row in `coded.events`, or -1 where it has none."""
-    reference_rows: Ints
-    """The same in `reference.events`."""
+    template_rows: Ints
+    """The same in `template.events`."""
     subjects: tuple[str, ...]
     """The identifier of each subject, as users know it."""
     conventions: Conventions

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from assay_audit.core.arrays import Floats
+from assay_audit.core.arrays import Floats, gather
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing, quoted
 from assay_audit.data.column_names import plain_name
@@ -22,11 +22,11 @@ from assay_audit.data.table import Table
 from assay_audit.estimation.objective import objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.declared.assembly import declared_scoring, describe_treatment
-from assay_audit.fits.declared.listings import Listing, gather
+from assay_audit.fits.declared.listings import Listing
 from assay_audit.fits.declared.study import Observations
 from assay_audit.fits.declared.tree import Unsupported
 from assay_audit.fits.fit import Fit, FitOptions
-from assay_audit.fits.run import Conventions, Reported
+from assay_audit.fits.run import Allowance, Conventions, Reported, rounded
 from assay_audit.fits.rxode2.build import build
 from assay_audit.fits.rxode2.errors import Dialect
 from assay_audit.fits.rxode2.events import event_sheet, read_observations
@@ -194,8 +194,10 @@ def _on_common_scale(column: str, printed: Printed, problem: Problem) -> tuple[R
     subjects, rounding = readings[meaning]
     reported = Reported(
         total=float(np.nansum(subjects)),
-        total_rounding=float(rounding.sum() + _TOLERANCE * len(subjects)),
         subjects=subjects,
-        subject_rounding=rounding + _TOLERANCE,
+        allowances=(
+            rounded(rounding, float(rounding.sum())),
+            Allowance(_TOLERANCE, "the software's quadrature", _TOLERANCE * len(subjects)),
+        ),
     )
     return reported, meaning

@@ -2,12 +2,21 @@
 
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 
-from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.core.findings import CodeQuote
+from assay_audit.core.arrays import Bools, Floats, Ints, gather
+from assay_audit.likelihood import Kind, Scoring
+
+SAME_LIMIT = 1e-3
+"""Relative. A limit or a logarithm that is typed with four digits is this near the true one."""
+SAME_SD = 1e-3
+"""Relative. So small a change of the SD moves no probability by more than 0.0003."""
+
+
+def same_limit(first: Floats, second: Floats | float) -> Bools:
+    return np.isclose(first, second, rtol=SAME_LIMIT, atol=0)
 
 
 class Way(IntEnum):
@@ -70,31 +79,25 @@ class Treatments:
     def take(self, index: Ints) -> Self:
         """An index of -1 gives a record that is left out."""
         absent = self.left_out(1)
-        names = (each.name for each in fields(self))
-        return type(self)(*(np.append(getattr(self, n), getattr(absent, n))[index] for n in names))
+        return type(self)(
+            **{n: gather(x, index, vars(absent)[n][0]) for n, x in vars(self).items()}
+        )
 
     @property
     def censored(self) -> Bools:
         return np.isin(self.way, (Way.BELOW, Way.ABOVE))
 
+    @property
+    def kind(self) -> Ints:
+        """How the code scores each record, if it takes it for normally distributed."""
+        ways = (self.way == Way.BELOW, self.way == Way.ABOVE)
+        return np.select(ways, [Kind.BELOW, Kind.ABOVE], Kind.DENSITY)
 
-class Quotes(Protocol):
-    """The line to blame for some records, with its correction in the tool's language.
-
-    `right` has every record's right limit, on the scale of the value column.
-    """
-
-    def limit(self, index: Ints, right: Floats, *, rescale: bool) -> CodeQuote | None: ...
-    def branch(self, index: Ints, right: Floats) -> CodeQuote | None: ...
-    def probability(self, index: Ints, right: Floats) -> CodeQuote | None: ...
-    def threshold(self, index: Ints, right: Floats) -> CodeQuote | None: ...
-    def second_logarithm(self, index: Ints) -> CodeQuote | None: ...
-    def truncation(self, *, upper: bool) -> CodeQuote | None: ...
-    def sd(self, index: Ints) -> CodeQuote | None: ...
-    def tail(self, index: Ints) -> CodeQuote | None: ...
-    def constant(self, index: Ints) -> CodeQuote | None: ...
-    def guard(self, index: Ints) -> CodeQuote | None: ...
-    def exclusion(self, index: Ints) -> CodeQuote | None: ...
+    def scoring(self, kind: Ints, at: Floats, truncated: Bools) -> Scoring:
+        """With the code's intervals, and its truncation on the chosen records."""
+        floor = np.where(truncated, np.fmax(self.lowest, -np.inf), -np.inf)
+        ceiling = np.where(truncated, np.fmin(self.highest, np.inf), np.inf)
+        return Scoring.of(kind, at, far_end=self.far_end, floor=floor, ceiling=ceiling)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +105,5 @@ class ProbedCode:
     treatments: Treatments
     dropped_as_bql: Bools
     """Records left out for being BQL, and not with their subject or study."""
-    quotes: Quotes | None
-    unchecked: str = ""
+    unchecked: str
     """Why the treatment of some records, or of all, could not be told."""

@@ -19,7 +19,7 @@ def log_contributions(scoring: Scoring, mean: Floats, sd: Floats) -> Floats:
     that of Y itself. They broadcast, with records on the last axis. Dropped and coded records
     give 0.
     """
-    mean, sd, _ = np.broadcast_arrays(mean, sd, scoring.kind)
+    mean, sd, _ = np.broadcast_arrays(mean, scoring.sd_used(sd), scoring.kind)
     result = np.zeros(mean.shape)
     truncated = scoring.truncated
     parts = (
@@ -35,7 +35,7 @@ def log_contributions(scoring: Scoring, mean: Floats, sd: Floats) -> Floats:
         for chosen, score in parts:
             if len(index := np.flatnonzero(chosen)):
                 result[..., index] += score(scoring.take(index), mean[..., index], sd[..., index])
-    return result
+    return scoring.adjusted(result)
 
 
 def _density(scoring: Scoring, mean: Floats, sd: Floats) -> Floats:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from assay_audit.core.arrays import Floats
+from assay_audit.likelihood.calculator import log_contributions
 from assay_audit.likelihood.normal import log_between, log_density
-from assay_audit.likelihood.scoring import Kind, Scoring
+from assay_audit.likelihood.scoring import Distorted, Kind, Scoring
 
 
 def log_contribution_derivatives(scoring: Scoring, mean: Floats, sd: Floats) -> Floats:
@@ -12,6 +13,8 @@ def log_contribution_derivatives(scoring: Scoring, mean: Floats, sd: Floats) -> 
 
     Dropped and coded records give 0, as does a probability of 1 at an infinite mean.
     """
+    if isinstance(scoring, Distorted):
+        return _of_distorted(scoring, mean, sd)
     result = np.zeros((5, len(scoring)))
     lower, upper = np.clip([scoring.lower, scoring.upper], scoring.floor, scoring.ceiling)
     # Open ends, a zero prediction and a zero SD give an infinite z.
@@ -30,6 +33,19 @@ def log_contribution_derivatives(scoring: Scoring, mean: Floats, sd: Floats) -> 
         result[2:] /= sd * sd
     result[:, ~scoring.scored | (scoring.censored & (sd == 0))] = 0
     return result
+
+
+def _of_distorted(scoring: Distorted, mean: Floats, sd: Floats) -> Floats:
+    """The chain rule, through the SD that is used and then through the added constant."""
+    plain, used = scoring.plain, scoring.sd_used(sd)
+    m, s, mm, ms, ss = log_contribution_derivatives(plain, mean, used)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):  # An SD or P may be 0.
+        slope = np.nan_to_num(scoring.sd_power * used / sd)
+        curve = np.nan_to_num((scoring.sd_power - 1) * slope / sd)
+        ss, ms, s = ss * slope**2 + s * curve, ms * slope, s * slope
+        own = 1 / (1 + np.exp(scoring.log_added - log_contributions(plain, mean, used)))
+        second = np.array([mm, ms, ss]) + (1 - own) * np.array([m * m, m * s, s * s])
+        return np.where(scoring.scored & (own > 0), own * np.array([m, s, *second]), 0)
 
 
 def _of_mass(low: Floats, high: Floats, mean: Floats, sd: Floats) -> Floats:

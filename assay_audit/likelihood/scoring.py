@@ -71,6 +71,10 @@ class Scoring:
     def take(self, index: Ints | Bools | slice) -> Self:
         return type(self)(*(getattr(self, each.name)[index] for each in fields(self)))
 
+    def gather(self, index: Ints) -> "Scoring":
+        """As `take`, where -1 gives a dropped record."""
+        return self.take(index).where(index >= 0, Scoring.of(Kind.DROPPED, np.nan))
+
     def where(self, chosen: Bools, other: "Scoring") -> Self:
         """This scoring on the chosen records, and `other` on the rest."""
         names = (each.name for each in fields(self))
@@ -103,3 +107,36 @@ class Scoring:
     def scored(self) -> Bools:
         """The records whose contribution follows from a mean and an SD."""
         return (self.kind >= Kind.DENSITY) & (self.kind <= Kind.INTERVAL)
+
+    @property
+    def plain(self) -> "Scoring":
+        """Without what `Distorted` adds."""
+        return Scoring(*(getattr(self, each.name) for each in fields(Scoring)))
+
+    def sd_used(self, sd: Floats) -> Floats:
+        return sd
+
+    def adjusted(self, log: Floats) -> Floats:
+        return log
+
+
+@dataclass(frozen=True)
+class Distorted(Scoring):
+    """With the mistakes that no bound describes: another SD, and a changed probability."""
+
+    sd_power: Floats
+    sd_factor: Floats
+    log_added: Floats
+    log_factor: Floats
+
+    @classmethod
+    def over(cls, scoring: Scoring, *distortion: Floats) -> Self:
+        return cls(*(getattr(scoring, each.name) for each in fields(Scoring)), *distortion)
+
+    def sd_used(self, sd: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):  # An SD that is no number gives none.
+            return self.sd_factor * sd**self.sd_power
+
+    def adjusted(self, log: Floats) -> Floats:
+        with np.errstate(invalid="ignore"):  # As above.
+            return np.where(self.scored, np.logaddexp(log, self.log_added) + self.log_factor, log)

@@ -1,8 +1,9 @@
 """Finding the parameters that a model estimates as logarithms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from assay_audit.model.syntax import Assign, Call, Expression, Function, If, Name, Statement
+from assay_audit.model.flow import assignments
+from assay_audit.model.syntax import Call, Expression, Function, Name, Statement
 
 
 def exponentiated(statements: Iterable[Statement]) -> set[str]:
@@ -20,16 +21,6 @@ def exponentiated(statements: Iterable[Statement]) -> set[str]:
             found.update(of_arguments)
         return of_arguments if expression.function is Function.ADD else set()
 
-    for assignment in _assignments(statements):
+    for assignment, _ in assignments(statements):
         terms_of[assignment.name] = terms(assignment.expression)
     return found
-
-
-def _assignments(statements: Iterable[Statement]) -> Iterator[Assign]:
-    for each in statements:
-        if isinstance(each, Assign):
-            yield each
-        else:
-            yield from _assignments(
-                each.then + each.otherwise if isinstance(each, If) else each.body
-            )

@@ -123,12 +123,6 @@ def first_of(items: Sequence[object], most: int) -> str:
     return listing([*items[: most - 1], f"{len(items) - most + 1:,} more"], most)
 
 
-def described(finding: Finding) -> str:
-    """The message, and any other cause that fits and that it does not name."""
-    others = listing((rule for rule in finding.also_fits if rule not in finding.message), last="or")
-    return finding.message + (f" The same numbers would come from {others}." if others else "")
-
-
 def likelihoods(likelihood: Likelihood) -> list[tuple[str, float | None, str]]:
     """Each likelihood's name, value and meaning."""
     values = [

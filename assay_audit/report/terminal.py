@@ -120,7 +120,7 @@ def _print_inputs(page: _Page, assessment: Assessment) -> None:
 def _print_finding(page: _Page, finding: Finding) -> None:
     label = "WAIVED" if finding.waived else finding.severity.upper()
     page.entry(label, f"{finding.rule} (in the {finding.source})", "bold")
-    page.entry("", phrases.described(finding))
+    page.entry("", finding.message)
     if finding.rows:
         page.entry("  Where", phrases.first_rows(finding))
     elif finding.subjects:

@@ -16,11 +16,11 @@ def fit_analyses(evidence: Evidence) -> tuple[Callable[[Evidence], Diagnosis], .
     if evidence.audited is None:
         return ()
     from assay_audit.analysis.code.declared import declared_causes
-    from assay_audit.analysis.code.findings import code_causes
     from assay_audit.analysis.records.causes import pointwise_causes
     from assay_audit.analysis.subjects.reproduction import subject_diagnosis
+    from assay_audit.edits.quotes import quoted_code_causes
 
-    return pointwise_causes, code_causes, declared_causes, subject_diagnosis
+    return pointwise_causes, quoted_code_causes, declared_causes, subject_diagnosis
 
 
 def lognormal_records(evidence: Evidence) -> Bools:

@@ -34,6 +34,6 @@ def stale_files(evidence: Evidence) -> Outcomes:
     remedy="Guard with a concentration far under the lowest limit, as in LOG(F + 1E-12).",
 )
 def prediction_guard(evidence: Evidence) -> Outcomes:
-    from assay_audit.analysis.code.findings import code_causes
+    from assay_audit.edits.quotes import quoted_code_causes
 
-    return diagnosed("prediction-guard", evidence, code_causes)
+    return diagnosed("prediction-guard", evidence, quoted_code_causes)

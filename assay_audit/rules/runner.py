@@ -104,7 +104,7 @@ def _finding(rule: Rule, records: Records, cause: Cause, waived: str | None) -> 
         rule=rule.name,
         severity=cause.severity or rule.severity,
         source=cause.source or rule.source,
-        message=cause.message,
+        message=cause.described,
         remedy=cause.remedy or rule.remedy,
         file=file,
         rows=rows,

@@ -31,7 +31,6 @@ def test_a_failed_audit_gives_cause_rows_code_and_remedy():
         f"data.csv, rows {finding.rows[0]}, {finding.rows[1]}",
         f"and {len(finding.rows) - 7} more",
         "run1.mod, line 31 - LOQ = 0.25 + LOQ = LLOQ",
-        "The same numbers would come from wrong-limit.",
         "subject=ID, value=DV",
         "reference -551.200",
         "tv 4 3.7 -7.5 -1.50",

@@ -20,7 +20,7 @@ from assay_audit.estimation.objective import objective
 from assay_audit.estimation.problem import Method
 from assay_audit.fits import subjects
 from assay_audit.fits.fit import FitOptions
-from assay_audit.fits.run import Conventions, Reported
+from assay_audit.fits.run import Allowance, Conventions, Reported
 from assay_audit.rules import population
 
 MODEL = """
@@ -134,6 +134,7 @@ PLANTED = {
     "left out": ("bql-dropped", 0 * MEAN, BQL),
     "upper tail": ("wrong-tail", norm.logsf(LOG_DV, MEAN, 0.3), BQL),
     "jacobian": ("jacobian-on-bql", below(LOG_DV) - LOG_DV, BQL),
+    "variance": ("wrong-sd", norm.logcdf(LOG_DV, MEAN, 0.3**2), BQL),
 }
 
 
@@ -264,3 +265,30 @@ def test_the_exact_value_keeps_a_limit_at_which_the_code_censors_again(corpus):
     assert found.exact.minus2ll == pytest.approx(608.68, abs=0.3)
     assert found.reference == pytest.approx(found.reproduced, abs=0.01)
     assert [each.id for each in found.subjects if each.status != "reproduced"] == ["10"]
+
+
+def test_measurements_censored_at_the_highest_limit_are_named_from_subjects(audit):
+    censored = ~BQL & (np.log(0.6) >= LOG_DV)
+    records = np.where(BQL, below(LOG_DV), np.where(censored, below(np.log(0.6)), density(LOG_DV)))
+    prior = norm.logpdf(ETA, 0, 0.5) + np.log(0.005)
+    logliks = logsumexp(records.reshape(len(ETA), 24, -1).sum(axis=2) + prior, axis=0)
+    assert causes(audit(logliks)) == {"wrong-status": [np.flatnonzero(censored).tolist()]}
+
+
+def test_a_constant_on_the_probability_is_named_from_subjects(audit):
+    data = DATA.copy()
+    flagged = BQL | (DATA["TIME"].to_numpy() == 1) & (DATA["ID"].to_numpy() <= 6)
+    limit = np.log(data["ASSAY"].map(LIMITS).to_numpy())
+    data.loc[flagged, ["DV", "CENS"]] = np.column_stack([np.exp(limit), flagged])[flagged]
+    records = np.where(flagged, np.logaddexp(below(limit), np.log(1e-3)), density(LOG_DV))
+    prior = norm.logpdf(ETA, 0, 0.5) + np.log(0.005)
+    logliks = logsumexp(records.reshape(len(ETA), 24, -1).sum(axis=2) + prior, axis=0)
+    assert list(causes(audit(logliks, data))) == ["probability-offset"]
+
+
+def test_the_result_lists_the_allowance_that_each_subject_needed(audit):
+    logliks = integrated() + 0.04 * (np.arange(24) == 2)
+    evidence = audit(logliks)
+    reported = evidence.fit.run.reported.allowing(Allowance(0.1, "a loose solver", 0.1))
+    (used,) = likelihood(with_run(evidence, reported=reported)).allowances
+    assert (used.reason, used.largest, used.subjects) == ("a loose solver", 0.1, ["3"])

@@ -10,9 +10,11 @@ from assay_audit.analysis import phrases
 from assay_audit.analysis.cause import Cause, Diagnosis
 from assay_audit.analysis.data.substitution import flagged_numbers
 from assay_audit.analysis.evidence import Evidence, NotApplicable, analysis
+from assay_audit.analysis.mistakes.catalogue import OTHER_TAIL
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.findings import Severity
 from assay_audit.data.records import Records
+from assay_audit.fits.treatments import same_limit
 from assay_audit.likelihood import Kind
 
 
@@ -28,11 +30,11 @@ def declared_causes(evidence: Evidence) -> Diagnosis:
     for rule, chosen, how, severity in (
         ("substituted-density", measured, "scored as measured", None),
         ("wrong-status", censored, "scored as censored", None),
-        ("wrong-tail", bql & (kind == Kind.ABOVE), "scored as lying above the limit", None),
+        ("wrong-tail", bql & (kind == Kind.ABOVE), f"scored {OTHER_TAIL.how}", None),
         ("bql-dropped", bql & (kind == Kind.DROPPED), "left out of the fit", Severity.WARNING),
     ):
         if len(index := np.flatnonzero(chosen)):
-            who = f"{phrases.some_records(records, index)} {phrases.agree(index, 'is', 'are')}"
+            who = phrases.records_are(records, index)
             why = "" if severity else ": the software goes by its own censoring column alone"
             diagnosis.add(rule, Cause(f"{who} {how}{why}.", index, severity))
     lowest = np.where(kind == Kind.DENSITY, fit.scoring.floor, np.nan)
@@ -45,7 +47,7 @@ def truncated_beside_censored(
     records: Records, lowest: Floats, below: Bools, limit: Floats
 ) -> Cause | None:
     """M2 on top of M3: measurements are truncated at a limit under which others are censored."""
-    at_limit = np.isclose(lowest, limit, rtol=1e-3, atol=0)
+    at_limit = same_limit(lowest, limit)
     if not len(index := np.flatnonzero(at_limit & np.isin(limit, limit[below]))):
         return None
     message = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from assay_audit.analysis.evidence import Evidence, NotApplicable, analysis
-from assay_audit.analysis.mistakes.limit_causes import NamedLimit, name_limits
+from assay_audit.analysis.mistakes.stated import NamedLimit, name_limits
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.data.column import text_array
 from assay_audit.data.numbers import Numbers

@@ -16,6 +16,9 @@ from assay_audit.data.units import conversion, parse_unit
 
 _IDENTITY = ("analyte", "matrix", "assay")
 
+_ROUNDED = 1e-3
+"""In powers of 1,000: a converted limit may be rounded to three digits."""
+
 
 @dataclass(frozen=True)
 class _Assay:
@@ -84,7 +87,7 @@ def _compare(ours: _Assay, theirs: _Assay) -> tuple[str, Severity | None, str] |
             f" {quantity(theirs.limit, theirs.unit)}"
         )
         thousands = np.log10(ours.limit / (theirs.limit * factor)) / 3
-        if abs(thousands - round(thousands)) < 1e-3 and round(thousands):
+        if abs(thousands - round(thousands)) < _ROUNDED and round(thousands):
             return "wrong-unit", None, f"{limits}: they differ by a unit conversion."
         return "limit-conflict", Severity.WARNING, f"{limits}."
     if factor != 1:

@@ -12,8 +12,8 @@ from assay_audit.analysis.data.substitution import (
     substitute_limits,
 )
 from assay_audit.analysis.evidence import Evidence, NotApplicable, analysis
-from assay_audit.analysis.mistakes.limit_causes import NamedLimit, limit_cause, name_limits
-from assay_audit.analysis.mistakes.limit_mistakes import LIMIT_RULES
+from assay_audit.analysis.mistakes.mistake import LIMIT_RULES
+from assay_audit.analysis.mistakes.stated import NamedLimit, limit_cause, name_limits
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import listing
@@ -93,7 +93,8 @@ def _name_wrong_limits(
             index = named.index[~is_conflict[named.index]]
             if not len(index):
                 continue
-            cause = limit_cause(records, replace(named, index=index), used, expected, "data")
+            verb = phrases.agree(index, "carries", "carry")
+            cause = limit_cause(records, replace(named, index=index), used, expected, verb)
         diagnosis.add(named.rule, cause)
         unexplained[cause.index] = False
     return unexplained

@@ -10,7 +10,7 @@ from assay_audit.analysis.cause import Cause
 from assay_audit.analysis.data.validation import failing
 from assay_audit.analysis.data.value_units import off_unit_values
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.mistakes.limit_mistakes import LimitMistake
+from assay_audit.analysis.mistakes.mistake import Mistake, share_of
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import listing
@@ -32,10 +32,7 @@ _SHARED_BY = 5
 
 def substitute(records: Records, limit: Floats, rule: Substitution) -> Floats:
     """What a rule writes for a limit, both on the value's scale."""
-    share = SUBSTITUTES[rule][0]
-    return (
-        records.to_scale(records.to_concentration(limit) * share) if share else np.zeros_like(limit)
-    )
+    return share_of(records, limit, SUBSTITUTES[rule][0])
 
 
 def holds(records: Records, index: Ints, rule: Substitution) -> Bools:
@@ -73,15 +70,15 @@ def breakdown(records: Records, index: Ints) -> str:
     return listing((name if len(parts) == 1 else f"{name} ({n:,})" for name, n in parts), last="or")
 
 
-def substitute_limits(records: Records, expected: Floats, eligible: Bools) -> list[LimitMistake]:
+def substitute_limits(records: Records, expected: Floats, eligible: Bools) -> list[Mistake]:
     """Substitutes as mistakes in a limit, which is what they become on a CENS record."""
     in_value = eligible & records.bql & records.number.given
 
-    def mistake(rule: Substitution) -> LimitMistake:
+    def mistake(rule: Substitution) -> Mistake:
         def limit(index: Ints) -> Floats:
             return np.where(in_value[index], substitute(records, expected[index], rule), np.nan)
 
-        return LimitMistake("bql-substituted", limit, SUBSTITUTES[rule][1])
+        return Mistake("bql-substituted", SUBSTITUTES[rule][1], limit)
 
     return [mistake(rule) for rule in _UNDER_THE_LIMIT]
 

@@ -1,6 +1,6 @@
 """Each record's mean and SD at weighted points of its subject's random effects."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc, ndtri, softmax
@@ -14,11 +14,11 @@ from assay_audit.analysis.subjects.problems import (
     run_of,
 )
 from assay_audit.core.arrays import Floats, Ints
+from assay_audit.estimation.by_row import at_points
 from assay_audit.estimation.conditional import Conditional
 from assay_audit.estimation.objective import Objective
 from assay_audit.estimation.problem import Method, Problem
-from assay_audit.likelihood import Kind, Scoring
-from assay_audit.model.jets import Space
+from assay_audit.likelihood import Scoring
 
 _FEWEST_PAIRS, _MOST_PAIRS = 8, 256
 _ROWS_EVALUATED = 500_000
@@ -88,20 +88,17 @@ def _simulated(evidence: Evidence) -> Draws:
     run = run_of(evidence)
     if run.reported is None:
         raise NotApplicable("The run has no final estimates to predict with.")
-    problem, method = reference_problem(evidence), run.conventions.method
-    at_modes = evaluations(evidence).objective(
-        problem, Method.EXACT if method is None or method is Method.FO else method
-    )
+    problem = reference_problem(evidence)
+    at_modes = evaluations(evidence).objective(problem, run.conventions.modes_by)
     with evaluating():
         conditional = Conditional(problem, Method.EXACT)
         points, log_prior = _points(at_modes, _pairs(conditional), evidence.request.seed)
-        mean, sd, loglik = _evaluated(problem, conditional, points, run.reference_rows)
+        mean, sd, loglik = _evaluated(problem, conditional, points, run.template_rows)
     prior, posterior = _normalised(log_prior), _normalised(log_prior + loglik)
-    subject = problem.events.subject[run.reference_rows]
+    subject = problem.events.subject[run.template_rows]
     _spare_invalid_points(mean, sd, prior, subject)
-    scoring = problem.scoring.take(run.reference_rows)
     return Draws(
-        replace(scoring, kind=np.where(run.reference_rows >= 0, scoring.kind, Kind.DROPPED)),
+        problem.scoring.gather(run.template_rows),
         subject,
         mean,
         sd,
@@ -155,22 +152,13 @@ def _evaluated(
     problem: Problem, conditional: Conditional, points: Floats, rows: Ints
 ) -> tuple[Floats, Floats, Floats]:
     """The mean and SD of these rows, and each subject's log-likelihood."""
-    place = np.full(len(problem.events), -1)
-    place[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-    mean, sd = np.full((2, len(rows), points.shape[1]), np.nan)
-    loglik = np.zeros(points.shape[:2])
-    space = Space(0, _SOLVER_TOLERANCE)
-    for part, outputs in conditional.batches(np.arange(problem.subjects), points, space):
-        wanted = place[outputs.rows] >= 0
-        mean[place[outputs.rows[wanted]]], sd[place[outputs.rows[wanted]]] = outputs.data[
-            :2, 0, wanted
-        ]
-        terms = conditional.record_logliks(outputs, problem.scoring.take(outputs.rows))
-        # A record that is impossible at every point says nothing about the random effects.
-        terms[~np.isfinite(terms).any(axis=1)] = 0
-        with np.errstate(invalid="ignore", over="ignore"):  # Infinite terms are passed on.
-            loglik[part] = np.add.reduceat(terms, np.cumsum(outputs.counts) - outputs.counts)
-    return mean, sd, loglik
+    mean, sd, terms = at_points(conditional, points, _SOLVER_TOLERANCE)
+    # A record that is impossible at every point says nothing about the random effects.
+    terms[~np.isfinite(terms).any(axis=1)] = 0
+    loglik, absent = np.zeros(points.shape[:2]), (rows < 0)[:, None]
+    with np.errstate(invalid="ignore", over="ignore"):  # Infinite terms are passed on.
+        np.add.at(loglik, problem.events.subject, terms)
+    return np.where(absent, np.nan, mean[rows]), np.where(absent, np.nan, sd[rows]), loglik
 
 
 def _normalised(log_weights: Floats) -> Floats:

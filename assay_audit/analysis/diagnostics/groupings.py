@@ -96,9 +96,9 @@ def _distinct(column: Column) -> Column:
 def _given_doses(evidence: Evidence) -> Floats | None:
     """The amount of each record's latest dose, or of its subject's first."""
     run = evidence.fit.run
-    if run is None or (doses := run.reference.events.doses) is None:
+    if run is None or (doses := run.template.events.doses) is None:
         return None
-    subject, rows = run.reference.events.subject, run.reference_rows
+    subject, rows = run.template.events.subject, run.template_rows
     if not len(dosed := np.flatnonzero(doses.amount > 0)):
         return None
     following = np.searchsorted(dosed, rows, side="right")

@@ -6,6 +6,7 @@ Failing that, it may explain most of a group that holds a second mistake, and th
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache
 from itertools import groupby
 from typing import Generic, TypeVar
@@ -16,10 +17,23 @@ import pandas as pd
 from assay_audit.core.arrays import Bools, Ints
 
 T = TypeVar("T")
-_SCREENED = 8
+_SCREENED = {False: 8, True: 3}
 """How many deviating records of each group a candidate must fit before it meets them all."""
 _MOST = 0.5
-_RIVAL_TIER = 1
+"""The share of a group's deviating records that a candidate must fit, where none fits all."""
+_SCREENED_SHARE = _MOST / 2
+"""The same among the screened records, which are few and may be the other mistake's."""
+_MOST_PROBED = 2000
+"""Single records are screened on so many, for speed."""
+
+
+class Tier(IntEnum):
+    USUAL = 0
+    PLAUSIBLE = 1
+    """Up to here, a candidate is named as a rival, and may explain a single record."""
+    RARE = 2
+    PAIR = 3
+    FREE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +60,19 @@ class Explanation(Generic[T]):
 
 
 def explain(
-    groups: Ints, deviates: Bools, candidates: Sequence[Candidate[T]], *, by_chance: bool = False
+    groups: Ints,
+    deviates: Bools,
+    candidates: Sequence[Candidate[T]],
+    *,
+    by_chance: bool = False,
+    costly: bool = False,
 ) -> tuple[list[Explanation[T]], Ints]:
     """The explanations, and the deviating positions that have none.
 
-    `by_chance` says that a single record may fit a candidate by chance.
+    `by_chance` says that a single record may fit a candidate by chance, and `costly` that each
+    position takes long to test.
     """
-    search = _Search(groups, deviates, candidates)
+    search = _Search(groups, deviates, candidates, _SCREENED[costly])
     explanations = search.merged([*search.by_group(share=1), *search.by_group(share=_MOST)])
     if len({id(each.what) for each in explanations}) > 2 and (whole := search.all_at_once()):
         return [whole], np.empty(0, np.intp)
@@ -66,11 +86,14 @@ def explain(
 
 
 class _Search(Generic[T]):
-    def __init__(self, groups: Ints, deviates: Bools, candidates: Sequence[Candidate[T]]) -> None:
+    def __init__(
+        self, groups: Ints, deviates: Bools, candidates: Sequence[Candidate[T]], screened: int
+    ) -> None:
+        self._screened = screened
         self._groups, self._deviates, self._candidates = groups, deviates, candidates
         self._size = int(groups.max(initial=-1)) + 1
         self.open = deviates.copy()
-        self.usual = [each for each in candidates if each.tier <= _RIVAL_TIER and each.closed]
+        self.usual = [each for each in candidates if each.tier <= Tier.PLAUSIBLE and each.closed]
 
     def _count(self, chosen: Bools | Ints) -> Ints:
         return np.bincount(self._groups[chosen], minlength=self._size)
@@ -104,7 +127,9 @@ class _Search(Generic[T]):
         """A later candidate, such as a pair of mistakes, that explains every deviating record."""
         deviating = np.flatnonzero(self._deviates)
         sample = self._sample(deviating)
-        for each in (each for each in self._candidates if each.closed and each.tier > _RIVAL_TIER):
+        for each in (
+            each for each in self._candidates if each.closed and each.tier > Tier.PLAUSIBLE
+        ):
             if each.fits(sample).all() and len(self._explained(each, sample, 1)) == len(deviating):
                 affected = (self._count(deviating) > 0)[self._groups]
                 return Explanation(
@@ -114,7 +139,7 @@ class _Search(Generic[T]):
 
     def _sample(self, deviating: Ints) -> Ints:
         ranks = pd.Series(deviating).groupby(self._groups[deviating]).cumcount()
-        return deviating[ranks.to_numpy() < _SCREENED]
+        return deviating[ranks.to_numpy() < self._screened]
 
     def merged(self, explanations: list[Explanation[T]]) -> list[Explanation[T]]:
         """Give a cause's records to a wider one that fits them too, as the fewer causes."""
@@ -122,7 +147,7 @@ class _Search(Generic[T]):
         fits = {
             id(each.what): each.fits
             for each in self._candidates
-            if each.closed and each.tier != _RIVAL_TIER
+            if each.closed and each.tier != Tier.PLAUSIBLE
         }
         kept: list[Explanation[T]] = []
         for each in sorted(explanations, key=lambda each: -len(each.shown)):
@@ -138,7 +163,7 @@ class _Search(Generic[T]):
         """The deviating positions that it fits, in the groups that it explains."""
         tried = self._count(sample)
         passed = self._count(sample[candidate.fits(sample)]) if len(sample) else tried
-        standing = (passed > 0) & (passed >= (tried if share == 1 else tried / 4))
+        standing = (passed > 0) & (passed >= (tried if share == 1 else tried * _SCREENED_SHARE))
         if not standing.any():
             return sample[:0]
         members = np.flatnonzero((standing | bool(candidate.accepts))[self._groups])
@@ -156,7 +181,7 @@ def _record_by_record(rest: Ints, candidates: list[Candidate[T]]) -> Iterator[Ex
     """For a mistake in only a part of a group, or two mistakes in one."""
     if not len(rest):
         return
-    probe = rest[:: len(rest) // 2000 + 1]
+    probe = rest[:: len(rest) // _MOST_PROBED + 1]
     fitting = {each: each.fits(rest) for each in candidates if each.fits(probe).any()}
     left = np.ones(len(rest), bool)
     while fitting:

@@ -1,7 +1,6 @@
 """Comparing every record, and naming the cause of each mismatch."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,22 +9,22 @@ from assay_audit.analysis import phrases
 from assay_audit.analysis.cause import Cause, Diagnosis
 from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.mistakes.limit_causes import acceptance, other_rules, rivals_sentence
-from assay_audit.analysis.mistakes.limit_mistakes import LIMIT_RULES, LimitMistake, describe
-from assay_audit.analysis.mistakes.search import Candidate, Explanation, explain
-from assay_audit.analysis.mistakes.slips import Slip, Slips, candidates, fits, trial_of
-from assay_audit.analysis.records.recognition import M2, Plain, Recognised, recognised
+from assay_audit.analysis.mistakes.mistake import (
+    LIMIT_RULES,
+    SCORING_RULES,
+    Mistake,
+    other_rules,
+    wording,
+)
+from assay_audit.analysis.mistakes.search import Candidate, Explanation, Tier, explain
+from assay_audit.analysis.records.mistakes import Mistakes, RecordTest
+from assay_audit.analysis.records.recognition import Plain, Recognised, recognised
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count, listing, number
 from assay_audit.data.column import Groups
 from assay_audit.likelihood import Kind
 
-SCORING_RULES = (
-    *LIMIT_RULES,
-    *("substituted-density", "wrong-status", "bql-dropped", "wrong-sd", "wrong-tail"),
-    *("jacobian-on-bql", "underflow"),
-)
 _NOTICEABLE = 1.25
 """A record is informative if a limit this many times higher would show in its digits."""
 
@@ -42,13 +41,6 @@ class Compared:
     diagnosis: Diagnosis
 
 
-@dataclass
-class _Found:
-    index: list[Ints] = field(default_factory=list)
-    hidden: int = 0
-    rivals: list[str] = field(default_factory=list)
-
-
 def pointwise_causes(evidence: Evidence) -> Diagnosis:
     return compared(evidence).diagnosis
 
@@ -59,13 +51,13 @@ def compared(evidence: Evidence) -> Compared:
     comparison = found.comparison
     at = np.flatnonzero((found.right.kind != Kind.DROPPED) & ~np.isnan(found.right.bound))
     agrees, reference = np.zeros(len(records), bool), np.full(len(records), np.nan)
-    agrees[at], reference[at] = comparison.test(at, found.trial(found.right, at))
+    agrees[at], reference[at] = comparison.test(at, found.scoring(found.right, at))
     reproduced = np.where(found.comparable, reference, np.nan)
     otherwise = (found.as_data.kind != found.right.kind) | (
         found.as_data.bound != found.right.bound
     )
     if len(at := np.flatnonzero(found.comparable & ~agrees & otherwise)):
-        agrees[at], reproduced[at] = comparison.test(at, found.trial(found.as_data, at))
+        agrees[at], reproduced[at] = comparison.test(at, found.scoring(found.as_data, at))
     # A value that has no logarithm is the data's fault, whatever was printed for it.
     agrees |= comparison.lognormal & (found.as_data.bound <= 0)
     deviates = found.comparable & ~agrees
@@ -83,35 +75,31 @@ def _name_causes(found: Recognised, result: Compared) -> None:
     records = found.comparison.records
     index = np.flatnonzero(found.comparable)
     groups = Groups.of(records.groups.codes[index].astype(np.int32) * 8 + found.as_data.kind[index])
+    test = RecordTest(found, result.deviates, result.reference)
 
-    def candidate(slips: Slips, tier: int) -> Candidate[Slips]:
-        mistake = slips[0].wording
-        accepts = (
-            acceptance(mistake, index[groups.first]) if isinstance(mistake, LimitMistake) else None
+    def candidate(mistakes: Mistakes) -> Candidate[Mistakes]:
+        first, tier = mistakes[0], Tier.PAIR if mistakes[1:] else mistakes[0].tier
+        accepts = first.is_common and partial(first.is_common, index[groups.first])
+        return Candidate(
+            mistakes, lambda at: test.fits(mistakes, index[at]), tier, accepts, first.closed
         )
-        test = partial(fits, found, slips)
-        return Candidate(slips, lambda at: test(index[at]), tier, accepts, slips[0].closed)
 
-    options = [candidate(*each) for each in candidates(found, result.deviates, result.reference)]
+    options = list(map(candidate, test.candidates()))
     explanations, _ = explain(groups.codes, result.deviates[index], options, by_chance=True)
-    by_slip: dict[Slip, _Found] = {}
+    shares: dict[Mistake, list[Explanation[Mistakes]]] = {}
     for each in explanations:
-        each = replace(each, shown=index[each.shown], hidden=index[each.hidden])
-        result.unexplained[each.shown] = False
-        result.reproduced[each.shown] = _as_scored(found, each.what, each.shown)
-        for slip, shown, hidden in _shares(found, each):
-            entry = by_slip.setdefault(slip, _Found())
-            entry.index.append(shown)
-            entry.hidden += hidden
-            entry.rivals += [rival[0].rule for rival in each.rivals]
-    for slip, entry in by_slip.items():
-        result.diagnosis.add(slip.rule, _cause(found, slip, entry, result))
-
-
-def _as_scored(found: Recognised, slips: Slips, at: Ints) -> Floats:
-    if slips[0].rule == "underflow":
-        return reported_logs(found, at)
-    return found.comparison.test(at, trial_of(found, slips, at))[1]
+        each = replace(each, shown=(at := index[each.shown]), hidden=index[each.hidden])
+        result.unexplained[at] = False
+        result.reproduced[at] = (
+            reported_logs(found, at)
+            if each.what[0].rule == "underflow"
+            else found.comparison.test(at, test.scoring(each.what, at))[1]
+        )
+        for mistake in (mistake for mistake in each.what if mistake.rule):
+            if len((share := _share(found, test, mistake, each)).shown):
+                shares.setdefault(mistake, []).append(share)
+    for mistake, parts in shares.items():
+        result.diagnosis.add(mistake.rule, _cause(found, test, mistake, parts, result))
 
 
 def reported_logs(found: Recognised, at: Ints | slice) -> Floats:
@@ -123,48 +111,42 @@ def reported_logs(found: Recognised, at: Ints | slice) -> Floats:
     return np.where(comparison.pointwise.blank[at], 0, total / comparison.draws)
 
 
-def _shares(found: Recognised, each: Explanation[Slips]) -> Iterator[tuple[Slip, Ints, int]]:
-    """Each slip, the records that show it, and the number that it affects unseen."""
-    for slip in (slip for slip in each.what if slip.rule):
-        others = tuple(other for other in each.what if other is not slip)
-        needed = ~fits(found, others, each.shown) if others else np.ones(len(each.shown), bool)
-        unseen = np.concatenate([each.hidden, each.shown[~needed]])
-        if isinstance(slip.wording, LimitMistake):
-            unseen = unseen[
-                ~np.isclose(slip.wording.limit(unseen), found.right.bound[unseen], 1e-9, 0)
-            ]
-        if needed.any():
-            partly = slip.rule in ("underflow", "probability-offset")
-            yield slip, each.shown[needed], 0 if partly else len(unseen)
+def _share(
+    found: Recognised, test: RecordTest, mistake: Mistake, each: Explanation[Mistakes]
+) -> Explanation[Mistakes]:
+    """The records that need this one of their mistakes, and those that it affects unseen."""
+    others = tuple(other for other in each.what if other is not mistake)
+    needed = ~test.fits(others, each.shown) if others else np.ones(len(each.shown), bool)
+    unseen = np.concatenate([each.hidden, each.shown[~needed]])
+    if mistake.bound and mistake.rule in LIMIT_RULES:
+        unseen = unseen[~np.isclose(mistake.bound(unseen), found.right.bound[unseen], 1e-9, 0)]
+    elif mistake.rule in ("underflow", "probability-offset"):
+        unseen = unseen[:0]
+    return replace(each, shown=each.shown[needed], hidden=unseen)
 
 
-def _cause(found: Recognised, slip: Slip, entry: _Found, result: Compared) -> Cause:
-    records, index = found.comparison.records, np.sort(np.concatenate(entry.index))
-    how, severity = slip.wording, None
-    if isinstance(how, LimitMistake):
-        how = f"at {describe(records, index, how.limit(index), found.right.bound[index], how)}"
-    elif slip.rule == "substituted-density":
-        how += f" ({phrases.limits(records, index, trial_of(found, (slip,), index).scoring.upper)})"
-    message = (
-        f"{phrases.some_records(records, index)} {phrases.agree(index, 'is', 'are')} scored {how}."
-    )
-    if slip.rule == "probability-offset":
+def _cause(
+    found: Recognised,
+    test: RecordTest,
+    mistake: Mistake,
+    parts: list[Explanation[Mistakes]],
+    result: Compared,
+) -> Cause:
+    records, index = found.comparison.records, np.sort(np.concatenate([p.shown for p in parts]))
+    used, severity = test.scoring((mistake,), index).upper, None
+    how = wording(records, index, mistake, used, found.right.bound[index])
+    message = f"{phrases.records_are(records, index)} scored {how}."
+    if mistake.added:
         cost = 2 * (result.reproduced[index] - result.reference[index]).sum()
         message += f" It takes {number(cost, 3)} off -2 log L."
-    if slip.rule == "bql-dropped" and found.form.name == M2:
+    if mistake.rule == "bql-dropped" and found.form.truncates_at_limit:
         message, severity = f"{message} The densities are truncated for it (M2).", Severity.WARNING
-    also_fits = other_rules(slip.rule, entry.rivals if slip.closed else ())
-    if not slip.closed and len(index) == 1:
-        also_fits = ("unexplained-mismatch",)
-    if entry.hidden:
-        message += f" On {entry.hidden:,} more the printed digits cannot show it."
-    return Cause(
-        message + rivals_sentence(also_fits),
-        index,
-        severity,
-        also_fits=also_fits,
-        uninformative=entry.hidden,
-    )
+    if hidden := sum(len(each.hidden) for each in parts):
+        message += f" On {hidden:,} more the printed digits cannot show it."
+    also_fits = other_rules(mistake.rule, (r[0].rule for each in parts for r in each.rivals))
+    if not mistake.closed:
+        also_fits = ("unexplained-mismatch",) if len(index) == 1 else ()
+    return Cause(message, index, severity, also_fits=also_fits, uninformative=hidden)
 
 
 def _unexplained(found: Recognised, index: Ints, expected: Floats) -> Cause:
@@ -196,9 +178,7 @@ def _left_out(found: Recognised, diagnosis: Diagnosis) -> None:
     if len(index := np.flatnonzero(records.bql & ~records.in_fit & ~records.has_no_limit)):
         message = f"The table leaves {phrases.some_records(records, index)} out of the fit (M1)."
         diagnosis.add("bql-dropped", Cause(message, index, Severity.WARNING))
-    nothing = pointwise.blank | (
-        found.comparison.convention.to_log(pointwise.loglik.values[0]) == 0
-    )
+    nothing = replace(found.comparison, pointwise=pointwise.first_draw()).adds_nothing(slice(None))
     unpredicted = np.isnan(pointwise.prediction.values[0] + pointwise.sd.values[0])
     if len(index := np.flatnonzero(records.bql & records.in_fit & unpredicted & nothing)):
         verb = phrases.agree(index, "has", "have")
@@ -232,7 +212,7 @@ def _note_unchecked(evidence: Evidence, found: Recognised, result: Compared) -> 
     )
     at = np.flatnonzero(is_bql & (settled == 0)[records.groups.codes])
     higher = records.to_scale(records.to_concentration(found.right.bound) * _NOTICEABLE)
-    blind = found.comparison.test(at, found.trial(Plain(found.right.kind, higher), at))[0]
+    blind = found.comparison.test(at, found.scoring(Plain(found.right.kind, higher), at))[0]
     if len(at := at[(records.groups.count(at[~blind]) == 0)[records.groups.codes[at]]]):
         reason = (
             f"The printed digits of {phrases.some_records(records, at)} would be the same at a"

@@ -1,8 +1,8 @@
 """Printed contributions against computed ones, within the rounding of every input."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri_exp
@@ -21,17 +21,6 @@ ARITHMETIC = 1e-6
 _CELLS_AT_ONCE = 2**17
 _CANCELLATION = math.log(np.finfo(float).eps)
 """A CDF computed as (1 + erf) / 2 has an absolute error of this size."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One way to score some records."""
-
-    scoring: Scoring
-    sd: Callable[[Floats], Floats] | None = None
-    """The SD used, from the right one."""
-    adjust: Callable[[Floats], Floats] | None = None
-    """What is done to the log contribution."""
 
 
 @dataclass(frozen=True)
@@ -99,38 +88,43 @@ class Comparison:
         value, *ends = map(self.convention.to_log, (printed.values, low, printed.values + rounding))
         return Spread(value, np.minimum(*ends), np.maximum(*ends))
 
-    def computed(self, trial: Trial, mean: Floats, sd: Floats) -> Floats:
+    def computed(self, scoring: Scoring, mean: Floats, sd: Floats) -> Floats:
         """As log L, with the software's constants."""
-        log = log_contributions(trial.scoring, mean, trial.sd(sd) if trial.sd else sd)
+        log = log_contributions(scoring.plain, mean, scoring.sd_used(sd))
         # Wrong scorings may give anything, which then agrees with nothing.
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.approximate_cdf:
-                tail = trial.scoring.censored & (trial.scoring.kind != Kind.INTERVAL)
+                tail = scoring.censored & (scoring.kind != Kind.INTERVAL)
                 approximate = np.log(approximate_cdf(ndtri_exp(log[:, tail])))
                 log[:, tail] = np.where(np.isinf(approximate), log[:, tail], approximate)
-            log = trial.adjust(log) if trial.adjust else log
-            return log + self.convention.offset(trial.scoring, self.records.scale)
+            return scoring.adjusted(log) + self.offset(scoring)
 
-    def _range(self, trial: Trial, at: Ints, draws: slice) -> Spread:
+    def offset(self, scoring: Scoring) -> Floats:
+        """What the software adds to each log contribution."""
+        return sum(self.convention.terms(scoring, self.records.scale).values(), np.zeros(1))
+
+    def adds_nothing(self, at: Ints | slice) -> Bools:
+        nothing = (self.convention.to_log(self.pointwise.loglik.values[:, at]) == 0).all(axis=0)
+        return np.asarray(nothing | self.pointwise.blank[at])
+
+    def _range(self, scoring: Scoring, at: Ints, draws: slice) -> Spread:
         """Rounding of the bound and of the SD moves z as a shift of the mean would."""
         mean, sd = self.mean(at, draws), self.sd(at, draws)
-        bound, bound_rounding = trial.scoring.normal_bound, self.bound_rounding[at]
-        is_density = trial.scoring.kind == Kind.DENSITY
+        bound, bound_rounding = scoring.normal_bound, self.bound_rounding[at]
+        is_density = scoring.kind == Kind.DENSITY
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            used = trial.sd or (lambda each: each)
+            used = scoring.sd_used
             stretch = np.nan_to_num(used(sd.value) / used(np.maximum(sd.low, sd.value / 2)) - 1)
             low, high = (
                 end + sign * (bound_rounding + np.nan_to_num(abs(bound - end) * stretch, posinf=0))
                 for end, sign in ((mean.low, -1), (mean.high, 1))
             )
             values = [
-                self.computed(trial, m, sd.value) for m in (low, high, np.clip(bound, low, high))
+                self.computed(scoring, m, sd.value) for m in (low, high, np.clip(bound, low, high))
             ]
             lowest, highest = np.minimum.reduce(values), np.maximum.reduce(values)
             slack = np.where(is_density, stretch + bound_rounding * self._has_jacobian(at), 0)
-            slack += np.where(
-                trial.scoring.truncated | (trial.scoring.kind == Kind.INTERVAL), 3 * stretch, 0
-            )
+            slack += np.where(scoring.truncated | (scoring.kind == Kind.INTERVAL), 3 * stretch, 0)
             near_zero = ~is_density & (highest > _CANCELLATION - 1)
             slack += np.where(near_zero, np.exp(np.minimum(_CANCELLATION - highest, 0)), 0)
         return Spread(values[2], lowest - slack, highest + slack)
@@ -142,28 +136,23 @@ class Comparison:
         step = max(1, _CELLS_AT_ONCE // max(records, 1))
         return (slice(start, start + step) for start in range(0, self.draws, step))
 
-    def test(self, at: Ints, trial: Trial) -> tuple[Bools, Floats]:
+    def test(self, at: Ints, scoring: Scoring) -> tuple[Bools, Floats]:
         """Whether each record agrees in every draw, and its computed mean over the draws."""
         agrees, total = np.ones(len(at), bool), np.zeros(len(at))
         for draws in self.batches(len(at)):
             mean = self.to_normal_scale(self.pointwise.prediction.values[draws, at], at)
-            computed = self.computed(trial, mean, self.pointwise.sd.values[draws, at])
+            computed = self.computed(scoring, mean, self.pointwise.sd.values[draws, at])
             reported = self.convention.to_log(self.pointwise.loglik.values[draws, at])
             total += computed.sum(axis=0)
             doubtful = agrees & ~overlap(reported, reported, computed, computed).all(axis=0)
             if doubtful.any():
-                agrees[doubtful] = self._within_rounding(trial, at, doubtful, draws)
+                closer = self.agreeing(scoring.take(doubtful), at[doubtful], draws)
+                agrees[doubtful] = closer.all(axis=0)
         return agrees, total / self.draws
 
-    def _within_rounding(self, trial: Trial, at: Ints, chosen: Bools, draws: slice) -> Bools:
-        if trial.sd is None and trial.adjust is None:  # Those two may hold arrays over all of `at`.
-            trial, at = replace(trial, scoring=trial.scoring.take(chosen)), at[chosen]
-            chosen = np.ones(len(at), bool)
-        return np.asarray(self.agreeing(trial, at, draws).all(axis=0))[chosen]
-
-    def agreeing(self, trial: Trial, at: Ints, draws: slice) -> Bools:
+    def agreeing(self, scoring: Scoring, at: Ints, draws: slice) -> Bools:
         """Per draw and record."""
-        computed, reported = self._range(trial, at, draws), self.reported(at, draws)
+        computed, reported = self._range(scoring, at, draws), self.reported(at, draws)
         return overlap(reported.low, reported.high, computed.low, computed.high)
 
 

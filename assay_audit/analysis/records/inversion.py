@@ -13,9 +13,7 @@ _FIRST = slice(1)
 def _z(found: Recognised, at: Ints) -> Spread:
     comparison = found.comparison
     reported = comparison.reported(at, _FIRST)
-    offset = comparison.convention.offset(
-        found.trial(found.right, at).scoring, comparison.records.scale
-    )
+    offset = comparison.offset(found.scoring(found.right, at))
     slack = ARITHMETIC * (1 + np.abs(np.nan_to_num(reported.value))) / 2
     logs = (reported.value, reported.low - slack, reported.high + slack)
     return Spread(*(ndtri_exp(np.minimum(each - offset, 0))[0] for each in logs))
@@ -53,7 +51,7 @@ def sds(found: Recognised, at: Ints, *, relative: bool) -> Floats:
     """Per group, the SD or its ratio to the right one; NaN where its records imply none."""
     comparison = found.comparison
     z, mean = _z(found, at), comparison.mean(at, _FIRST)
-    limit = found.trial(found.right, at).scoring.normal_bound
+    limit = found.scoring(found.right, at).normal_bound
     sd = comparison.sd(at, _FIRST)
     with np.errstate(invalid="ignore", divide="ignore"):  # z may be zero or infinite.
         ratios = [(limit - m[0]) / each for m in (mean.low, mean.high) for each in (z.low, z.high)]

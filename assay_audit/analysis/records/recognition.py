@@ -9,7 +9,7 @@ import numpy as np
 from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence, NotApplicable, analysis
 from assay_audit.analysis.records import short_sd
-from assay_audit.analysis.records.comparison import Comparison, Trial
+from assay_audit.analysis.records.comparison import Comparison
 from assay_audit.analysis.records.conventions import conventions
 from assay_audit.analysis.reference import reference_scoring
 from assay_audit.core.arrays import Bools, Floats, Ints
@@ -22,18 +22,18 @@ _SAMPLE = 300
 _MOST = 0.8
 _ESTABLISHED = 0.25
 """The share of quantified records that a convention must explain. Chance explains none."""
-M3 = "as the fit states"
-M2 = "M2: densities are truncated at the limit"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Form:
     """What a model does beyond plain censoring."""
 
-    name: str
+    name: str = ""
+    """Empty for plain censoring, and for what the fit itself states."""
     far_end: Floats | float = np.nan
     floor: Floats | float = -np.inf
     ceiling: Floats | float = np.inf
+    truncates_at_limit: bool = False
 
     def score(self, kind: Ints, bound: Floats, lognormal: Bools, at: Ints | slice) -> Scoring:
         far_end, floor, ceiling = (
@@ -64,15 +64,13 @@ class Recognised:
     established: bool = True
     restored_sd: bool = False
 
-    def trial(self, plain: Plain, at: Ints) -> Trial:
-        return Trial(
-            self.form.score(plain.kind[at], plain.bound[at], self.comparison.lognormal, at)
-        )
+    def scoring(self, plain: Plain, at: Ints | slice) -> Scoring:
+        return self.form.score(plain.kind[at], plain.bound[at], self.comparison.lognormal, at)
 
     def agrees(self, at: Ints) -> Bools:
-        agrees = self.comparison.test(at, self.trial(self.right, at))[0]
+        agrees = self.comparison.test(at, self.scoring(self.right, at))[0]
         if len(rest := at[~agrees]):
-            agrees[~agrees] = self.comparison.test(rest, self.trial(self.as_data, rest))[0]
+            agrees[~agrees] = self.comparison.test(rest, self.scoring(self.as_data, rest))[0]
         return agrees
 
 
@@ -160,14 +158,16 @@ def _variants(found: Recognised, forms: list[Form]) -> Iterator[Recognised]:
     options = [comparison, replace(comparison, approximate_cdf=True)]
     if convention.multiplier == 1 and not convention.two_pi:
         options.append(replace(comparison, convention=replace(convention, two_pi_on_censored=True)))
-    for option, form in product(options, (found.form, *forms)):
+    for option, form in product(options, dict.fromkeys((found.form, *forms))):
         yield replace(found, form=form, comparison=option)
 
 
 def _with_sd_restored(loose: Recognised, jury: _Jury) -> Recognised | None:
     """With the one SD, within its two digits, that most records agree with; else None."""
     comparison = loose.comparison
-    sd = short_sd.restored(comparison, loose.trial(loose.as_data, jury.quantified), jury.quantified)
+    sd = short_sd.restored(
+        comparison, loose.scoring(loose.as_data, jury.quantified), jury.quantified
+    )
     comparison = replace(comparison, pointwise=replace(comparison.pointwise, sd=sd))
     coarse = comparison.pointwise.prediction.short or loose.comparison.records.value.printed().short
     best, agreeing = jury.choose(
@@ -222,10 +222,10 @@ def _forms(evidence: Evidence, right: Plain) -> Iterator[Form]:
     if known := evidence.fit.scoring:
         far = np.where(right.kind == Kind.ABOVE, known.upper, known.lower)
         yield Form(
-            M3, np.where(known.kind == Kind.INTERVAL, far, np.nan), known.floor, known.ceiling
+            "", np.where(known.kind == Kind.INTERVAL, far, np.nan), known.floor, known.ceiling
         )
         return
-    yield Form(M3)
+    yield Form()
     floor: Floats | float = 0.0 if records.scale == "linear" else -np.inf
     if far_end is not None:
         yield Form("intervals that end at LIMIT", far_end)
@@ -233,4 +233,5 @@ def _forms(evidence: Evidence, right: Plain) -> Iterator[Form]:
     yield Form("M4: truncated below", floor=floor)
     yield Form("M4 on BQL records only", floor=np.where(right.kind == Kind.BELOW, floor, -np.inf))
     limit = np.nan_to_num(records.known_limit, nan=-np.inf)
-    yield Form(M2, floor=np.where(right.kind == Kind.DENSITY, limit, -np.inf))
+    floor = np.where(right.kind == Kind.DENSITY, limit, -np.inf)
+    yield Form("M2: densities are truncated at the limit", floor=floor, truncates_at_limit=True)

@@ -4,14 +4,13 @@ Allowing each record the whole rounding of so short a number would hide real fau
 within that rounding has to serve all the records that share it.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
-from assay_audit.analysis.records.comparison import Comparison, Trial
+from assay_audit.analysis.records.comparison import Comparison
 from assay_audit.core.arrays import Ints
 from assay_audit.data.column import Groups, combined_key
 from assay_audit.data.numbers import Printed
+from assay_audit.likelihood import Scoring
 
 _POINTS, _ROUNDS = 21, 4
 _RESTORED = 3e-4
@@ -25,7 +24,7 @@ def is_constant_by_assay(comparison: Comparison) -> bool:
     return len(pairs) <= len(groups)
 
 
-def restored(comparison: Comparison, trial: Trial, quantified: Ints) -> Printed:
+def restored(comparison: Comparison, scoring: Scoring, quantified: Ints) -> Printed:
     """Each distinct SD as the number within its rounding that fits these records best."""
     given = comparison.pointwise.sd
     written, rounding = given.values[0], np.broadcast_to(given.rounding, given.values.shape)[0]
@@ -34,14 +33,14 @@ def restored(comparison: Comparison, trial: Trial, quantified: Ints) -> Printed:
     values, errors = written.copy(), rounding.copy()
     for short in np.unique(written[quantified]):
         own = written[quantified] == short
-        its_trial = replace(trial, scoring=trial.scoring.take(own))
+        its = scoring.take(own)
         reach = rounding[written == short].max()
         best, step = short, reach
         for _ in range(_ROUNDS):
             tried = np.linspace(best - step, best + step, _POINTS).clip(
                 short - reach, short + reach
             )
-            gaps = comparison.computed(its_trial, mean[:, own], tried[:, None]) - reported[:, own]
+            gaps = comparison.computed(its, mean[:, own], tried[:, None]) - reported[:, own]
             best = tried[np.fmin(np.abs(gaps), 1).sum(axis=1).argmin()]
             step /= (_POINTS - 1) / 2
         values[written == short] = best

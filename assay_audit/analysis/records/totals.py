@@ -6,7 +6,7 @@ import numpy as np
 
 from assay_audit.analysis.evidence import Evidence
 from assay_audit.analysis.records.causes import compared, reported_logs
-from assay_audit.analysis.records.recognition import M3, recognised
+from assay_audit.analysis.records.recognition import recognised
 from assay_audit.core.results import Likelihood, SubjectLikelihood
 from assay_audit.core.wording import listing
 from assay_audit.data.column import Groups
@@ -28,7 +28,7 @@ def assumptions(evidence: Evidence) -> Iterator[str]:
     if pointwise.residual is None and evidence.records.scale == "linear":
         model = "lognormal" if found.comparison.lognormal.mean() > 0.5 else "normal"
         yield f"The residual model was recognised from the quantified records as {model}."
-    if found.form.name != M3:
+    if found.form.name:
         yield f"The printed values were recognised as {found.form.name}. The reference keeps that."
     if found.comparison.approximate_cdf:
         yield "The software's normal CDF is the approximation 26.2.17 of Abramowitz and Stegun."

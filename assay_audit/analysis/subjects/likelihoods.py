@@ -24,8 +24,8 @@ from assay_audit.analysis.subjects.problems import (
 )
 from assay_audit.analysis.subjects.reproduction import named, subject_diagnosis, why_not_reproduced
 from assay_audit.core.arrays import Floats
-from assay_audit.core.results import BridgeTerm, Exact, Likelihood, SubjectLikelihood
-from assay_audit.core.wording import listing, number
+from assay_audit.core.results import AllowanceUsed, BridgeTerm, Exact, Likelihood, SubjectLikelihood
+from assay_audit.core.wording import count, listing, number
 from assay_audit.estimation.conditional import Conditional
 from assay_audit.estimation.exact import SUBJECT_TOLERANCE, Marginal
 from assay_audit.estimation.problem import Method, Problem
@@ -114,10 +114,18 @@ def likelihood(evidence: Evidence) -> Likelihood:
         reproduced=_known(found.total),
         reference=_known(float(columns[2].sum())),
         subjects=subjects,
+        allowances=list(_allowances(found)),
         exact=Exact(minus2ll=integral.minus2ll, error=integral.error) if integral else None,
         bridge=_bridge(evidence, found) if available(approximation, evidence) else [],
         notes=list(_notes(evidence, found)),
     )
+
+
+def _allowances(found: Agreement) -> Iterator[AllowanceUsed]:
+    for allowance, subjects in found.yardstick.needed(found.computed):
+        names = [found.yardstick.run.subjects[each] for each in np.flatnonzero(subjects)]
+        largest = float(np.max(allowance.amount * subjects))
+        yield AllowanceUsed(reason=allowance.reason, largest=largest, subjects=names)
 
 
 def _known(value: float) -> float | None:
@@ -189,6 +197,9 @@ def _notes(evidence: Evidence, found: Agreement) -> Iterator[str]:
         yield "No likelihood was printed. The conditional modes were compared instead."
     elif (error := run.reported.monte_carlo_error) is not None:
         yield f"The reported total is sampled, with a standard error of {error:.2g}."
+    for each in _allowances(found):
+        who = f"{count(len(each.subjects), 'subject')} ({listing(each.subjects)})"
+        yield f"For {who}, up to {each.largest:.2g} was allowed for {each.reason}."
     if run.other_conventions and method:
         own = [name for name, values in found.conventions.terms(run.coded).items() if values.any()]
         constants = f"its own convention for {listing(own)}" if own else "all constants"

@@ -9,20 +9,21 @@ import numpy as np
 from assay_audit.analysis.code.limits import code_limits
 from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, analysis, available
 from assay_audit.analysis.reference import reference_scoring
-from assay_audit.core.arrays import Bools, Floats
+from assay_audit.core.arrays import Bools, Floats, gather, inverted
 from assay_audit.core.wording import count
-from assay_audit.estimation.conditional import Conditional
+from assay_audit.estimation.by_row import at_etas
 from assay_audit.estimation.exact import Marginal, exact
 from assay_audit.estimation.objective import Objective, objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.run import Conventions, Run
 from assay_audit.likelihood import Kind, Scoring, log_contributions
 from assay_audit.model.errors import ModelError
-from assay_audit.model.jets import Space
 from assay_audit.model.trace import trace
 
 _LOOSE_AGAINST_A_SAMPLE = 6
+"""Times the usual error of an integral, which is then still a small part of the tool's own."""
 _LAPLACE_ERROR = 2.0
+"""The most by which Laplace's method misses a subject's integral, in -2 log L."""
 
 
 def run_of(evidence: Evidence) -> Run:
@@ -49,16 +50,15 @@ def evaluating() -> Iterator[None]:
 def reference_problem(evidence: Evidence) -> Problem:
     """Each record at its true status and limit. It is `run.coded` itself where that is right."""
     run, right = run_of(evidence), reference_scoring(evidence)
-    present = np.flatnonzero(run.reference_rows >= 0)
-    rows, template = run.reference_rows[present], run.reference.scoring
+    present = np.flatnonzero(run.template_rows >= 0)
+    rows, template = run.template_rows[present], run.template.scoring
     right = _by_value(evidence, right)
     laid = _laid_over(template.take(rows), right.take(present), evidence.records.above[present])
     if unknown := int((laid.scored & np.isnan([laid.lower, laid.upper]).any(axis=0)).sum()):
         raise NotChecked(f"The limit or value of {count(unknown, 'record')} is not known.")
-    source = np.full(len(template), -1)
-    source[rows] = np.arange(len(rows))
+    source = inverted(rows, len(template))
     scoring = laid.take(source).where(source >= 0, template) if len(rows) else template
-    coded, shared = run.coded, run.reference
+    coded, shared = run.coded, run.template
     if (
         shared.model is coded.model
         and shared.events is coded.events
@@ -139,10 +139,7 @@ class Evaluations:
 
     def modes(self) -> Floats:
         """The etas of the model as coded."""
-        method = self._run.conventions.method
-        if method is None or method is Method.FO:
-            method = Method.EXACT
-        return self.objective(self._run.coded, method).modes
+        return self.objective(self._run.coded, self._run.conventions.modes_by).modes
 
     def integral(self, problem: Problem) -> Marginal:
         if problem not in self._integrals:
@@ -197,26 +194,19 @@ class Individual:
 @analysis
 def individual(evidence: Evidence) -> Individual:
     run, problem = run_of(evidence), reference_problem(evidence)
-    etas, rows = evaluations(evidence).modes(), run.reference_rows
+    etas, rows = evaluations(evidence).modes(), run.template_rows
     with evaluating():
         traced = trace(problem.model, problem.parameters, problem.events, etas)
-        coded = _row_logliks(run.coded, etas)
-    mean, sd = (np.where(rows >= 0, each[rows], np.nan) for each in (traced.response, traced.sd))
-    scoring = problem.scoring.take(rows)
-    scoring = replace(scoring, kind=np.where(rows >= 0, scoring.kind, Kind.DROPPED))
+        coded = at_etas(run.coded, etas).loglik
+    mean, sd, scoring = (
+        gather(traced.response, rows),
+        gather(traced.sd, rows),
+        problem.scoring.gather(rows),
+    )
     return Individual(
         mean=mean,
         sd=sd,
         scoring=scoring,
         reference=np.where(rows >= 0, log_contributions(scoring, mean, sd), np.nan),
-        coded=np.where(run.coded_rows >= 0, coded[run.coded_rows], 0),
+        coded=gather(coded, run.coded_rows, 0),
     )
-
-
-def _row_logliks(problem: Problem, etas: Floats) -> Floats:
-    conditional, logliks = Conditional(problem, Method.EXACT), np.zeros(len(problem.events))
-    points = conditional.standardised(etas)[:, None]
-    for _, outputs in conditional.batches(np.arange(problem.subjects), points, Space(0)):
-        scoring = problem.scoring.take(outputs.rows)
-        logliks[outputs.rows] = conditional.record_logliks(outputs, scoring)[:, 0]
-    return logliks

@@ -4,10 +4,12 @@ import numpy as np
 
 from assay_audit.analysis.cause import Cause, Diagnosis
 from assay_audit.analysis.evidence import Evidence, NotApplicable, analysis, available
-from assay_audit.analysis.mistakes.hypotheses import Search, integrated_one_by_one
 from assay_audit.analysis.subjects.agreement import Agreement, agreement
+from assay_audit.analysis.subjects.integration_order import integrated_one_by_one
+from assay_audit.analysis.subjects.mistakes import SubjectTest
 from assay_audit.analysis.subjects.problems import individual, run_of
 from assay_audit.core.arrays import Bools, Ints
+from assay_audit.core.findings import Verdict
 from assay_audit.core.wording import count, listing, number
 from assay_audit.fits.run import Run
 
@@ -26,7 +28,7 @@ def subject_diagnosis(evidence: Evidence) -> Diagnosis:
     if found.infinite.any():
         diagnosis.add("underflow", _underflow(evidence, found))
     if found.differs.any():
-        explained = Search(evidence, found).explain(diagnosis)
+        explained = SubjectTest(evidence, found).explain(diagnosis)
     if found.differs.any() and not explained.any():
         explained = integrated_one_by_one(evidence, found)
         if explained.any():
@@ -34,8 +36,7 @@ def subject_diagnosis(evidence: Evidence) -> Diagnosis:
             explained |= found.undetermined
     if (left := found.differs & ~explained).any():
         diagnosis.add("not-reproduced", _not_reproduced(found, left))
-    if not found.differs.any() and not found.undetermined.any():
-        _check_total(found, diagnosis)
+    _check_total(found, diagnosis)
     if reason := _why_undecided(found, found.undetermined & ~explained):
         diagnosis.unchecked["not-reproduced"] = reason
     return diagnosis
@@ -54,8 +55,11 @@ def _why_not_compared(evidence: Evidence, run: Run) -> str:
     if reported is None:
         return "There are no results yet. Audit the fit again when it has run."
     has_modes = reported.modes_are_evidence and reported.modes is not None
-    if reported.incomparable and not has_modes:
-        return reported.incomparable
+    judged = available(agreement, evidence) if reported.proviso else None
+    if (
+        reason := (judged.yardstick.reported if judged else reported).incomparable
+    ) and not has_modes:
+        return reason
     if reported.total is None and reported.subjects is None and not has_modes:
         return "The results hold no likelihood."
     return ""
@@ -118,27 +122,17 @@ def _not_reproduced(found: Agreement, subjects: Bools) -> Cause:
 
 
 def _check_total(found: Agreement, diagnosis: Diagnosis) -> None:
-    yardstick, printed = found.yardstick, found.yardstick.reported.total
-    if printed is None or yardstick.reported.incomparable:
-        return
-    if found.infinite.any() and found.conventions.infinite_stand_in is None:
-        return
-    known = np.isfinite(yardstick.values) & (yardstick.reported.monte_carlo_error is None)
-    # A subject that agrees counts as printed, so that small gaps are not judged twice.
-    expected = found.total + float((yardstick.values[known] - found.computed.values[known]).sum())
-    rounding = float((yardstick.reported.subject_rounding * known).sum())
-    gap = abs(printed - expected) / (yardstick.total_tolerance(found.computed) + rounding)
-    totals = number(printed, 8), number(found.total, 8)
+    totals = number(found.yardstick.reported.total or 0, 8), number(found.total, 8)
     message = f"The printed total is {totals[0]}, and the model and the data give {totals[1]}."
-    if not gap <= 3:
+    if found.total_verdict == Verdict.FAIL:
         diagnosis.add("not-reproduced", Cause(message, np.array([], dtype=int)))
-    elif gap > 1:
+    elif found.total_verdict == Verdict.INCOMPLETE:
         diagnosis.unchecked["not-reproduced"] = f"{message} So small a gap may be numerical."
 
 
 def _why_undecided(found: Agreement, subjects: Bools) -> str:
     run, computed = found.yardstick.run, found.computed
-    reasons, left = [run.reported.incomparable] if run.reported else [], subjects
+    reasons, left = [found.yardstick.reported.incomparable], subjects
     for among, reason in (
         (
             ~np.isfinite(computed.at_modes.local.value),

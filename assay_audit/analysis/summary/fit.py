@@ -9,6 +9,7 @@ from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, a
 from assay_audit.analysis.records import totals
 from assay_audit.analysis.reference import truly_bql
 from assay_audit.analysis.scored import scored
+from assay_audit.analysis.subjects.agreement import agreement
 from assay_audit.analysis.subjects.impact import impact as refitted
 from assay_audit.analysis.subjects.likelihoods import likelihood as population_likelihood
 from assay_audit.core.arrays import Bools, Floats
@@ -18,6 +19,10 @@ from assay_audit.core.wording import count
 
 def assumptions(evidence: Evidence) -> Iterator[str]:
     yield from evidence.fit.assumptions
+    defect = evidence.fit.run and evidence.fit.run.reported and evidence.fit.run.reported.defect
+    found = available(agreement, evidence) if defect else None
+    if defect and found and found.differs.any() and not (found.differs & ~defect.subjects).any():
+        yield defect.description
     if evidence.fit.pointwise:
         yield from totals.assumptions(evidence)
     proved = truly_bql(evidence) & ~evidence.records.bql

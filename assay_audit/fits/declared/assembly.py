@@ -6,18 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from assay_audit.core.arrays import Bools, Floats, Ints
+from assay_audit.core.arrays import Bools, Floats, Ints, gather, inverted
 from assay_audit.core.wording import count, listing, number
 from assay_audit.data.column_names import plain_name
 from assay_audit.data.names import ROLE_OF_NAME
 from assay_audit.data.options import Known, Scale
 from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
-from assay_audit.estimation.exact import exact
-from assay_audit.estimation.objective import objective
-from assay_audit.estimation.problem import Method, Problem
+from assay_audit.estimation.problem import Problem
 from assay_audit.fits.declared.endpoints import PREDICTION, Endpoint
-from assay_audit.fits.declared.listings import gather
 from assay_audit.fits.declared.study import Dosing, Observations, build_events
 from assay_audit.fits.declared.system import System
 from assay_audit.fits.declared.tree import Unsupported
@@ -165,37 +162,7 @@ def assemble(
             feature = f"Censoring or truncation of a {endpoint.transform.name} end point"
             data.sheet.unsupported(bounded & (data.endpoint == index), feature)
     events, source = build_events(data, dosing, columns, system.last_doses)
-    rows = np.full(len(data.time), -1)
-    rows[source[source >= 0]] = np.flatnonzero(source >= 0)
-    added = Scoring.of(np.full(len(source), Kind.DROPPED), np.nan)
-    problem = Problem(
-        system.model(endpoints, first),
-        parameters,
-        events,
-        scoring.take(source).where(source >= 0, added),
-        len(data.subjects),
-    )
+    model = system.model(endpoints, first)
+    problem = Problem(model, parameters, events, scoring.gather(source), len(data.subjects))
+    rows = inverted(source, len(data.time))
     return Assembled(data, problem, rows, endpoints, tuple(dict.fromkeys(system.doubts)))
-
-
-def deviation(
-    problem: Problem, conventions: Conventions, reported: Reported, share: float
-) -> float:
-    """The gap to the printed value within which this share of the subjects lies."""
-    assert conventions.method
-    start = None if reported.modes is None else np.nan_to_num(reported.modes)
-    try:
-        if conventions.method is Method.EXACT:
-            ours = exact(problem, start, looseness=10).subjects
-        else:
-            ours = objective(problem, conventions.method, start).minus2ll
-    except ModelError as error:
-        raise Unsupported(str(error)) from error
-    ours = ours + conventions.offsets(problem)
-    with np.errstate(invalid="ignore"):  # Both may be infinite.
-        if reported.subjects is None:
-            gaps = np.abs([ours.sum() - (reported.total or 0)]) / problem.subjects
-        else:
-            gaps = np.abs(ours - reported.subjects)
-    gaps = gaps[np.isfinite(gaps)]
-    return float(np.quantile(gaps, share, method="higher")) if gaps.size else np.inf

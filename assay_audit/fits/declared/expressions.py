@@ -1,23 +1,12 @@
 """Trees to the engine's expressions."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial, reduce
 
 from assay_audit.core.wording import quoted
 from assay_audit.fits.declared.tree import NAME, NUMBER, STRING, Node
 from assay_audit.model.model import ONE, ZERO
-from assay_audit.model.syntax import (
-    Assign,
-    Call,
-    Expression,
-    Function,
-    If,
-    Name,
-    Number,
-    Statement,
-    call,
-)
+from assay_audit.model.syntax import Call, Expression, Function, Name, Number, call
 
 Builder = Callable[..., Expression]
 Functions = Mapping[tuple[str, int], Builder]
@@ -66,34 +55,8 @@ def transit_rate(
     return where(started, amount * density, 0)
 
 
-_UNARY = {
-    **{
-        each.value: each
-        for each in (
-            Function.EXP,
-            Function.LOG,
-            Function.LOG10,
-            Function.SQRT,
-            Function.ABS,
-            Function.FLOOR,
-            Function.CEIL,
-        )
-    },
-    **{
-        each.value: each
-        for each in (
-            Function.SIN,
-            Function.COS,
-            Function.TAN,
-            Function.ASIN,
-            Function.ACOS,
-            Function.ATAN,
-        )
-    },
-    **{each.value: each for each in (Function.SINH, Function.COSH, Function.TANH)},
-    "-": Function.NEGATE,
-    "!": Function.NOT,
-}
+_NAMED = "exp log log10 sqrt abs floor ceil sin cos tan asin acos atan sinh cosh tanh"
+_UNARY = {"-": Function.NEGATE, "!": Function.NOT} | {n: Function(n) for n in _NAMED.split()}
 _BINARY = {
     "+": Function.ADD,
     "-": Function.SUBTRACT,
@@ -143,62 +106,3 @@ def translate(
         shown = f"{node.head}()" if node.head[0].isalpha() else node.head
         raise node.unsupported(f"{quoted(shown)} in an expression")
     return build(*[translate(each, functions, special) for each in node.arguments])
-
-
-_ON_NUMBERS: Mapping[Function, Callable[..., float]] = {
-    Function.NEGATE: lambda x: -x,
-    Function.ADD: lambda x, y: x + y,
-    Function.SUBTRACT: lambda x, y: x - y,
-    Function.MULTIPLY: lambda x, y: x * y,
-    Function.DIVIDE: lambda x, y: x / y,
-    Function.POWER: math.pow,
-    Function.EXP: math.exp,
-    Function.LOG: lambda x: math.log(x) if x else -math.inf,
-    Function.LOG10: math.log10,
-    Function.SQRT: math.sqrt,
-}
-
-
-def constant(expression: Expression) -> float:
-    """The value of plain arithmetic on numbers, and NaN for anything else."""
-    if isinstance(expression, Number):
-        return expression.value
-    if not isinstance(expression, Call) or expression.function not in _ON_NUMBERS:
-        return math.nan
-    try:
-        return _ON_NUMBERS[expression.function](*map(constant, expression.arguments))
-    except (ArithmeticError, ValueError):
-        return math.nan
-
-
-def names_in(*expressions: Expression) -> set[str]:
-    found, seen, pending = set(), set(), list(expressions)
-    while pending:
-        expression = pending.pop()
-        if isinstance(expression, Name):
-            found.add(expression.name)
-        elif isinstance(expression, Call) and id(expression) not in seen:
-            seen.add(id(expression))
-            pending.extend(expression.arguments)
-    return found
-
-
-def assignments(
-    statements: Iterable[Statement], conditions: tuple[Expression, ...] = ()
-) -> Iterator[tuple[Assign, set[str]]]:
-    """Each assignment, with the names that it and the conditions round it read."""
-    for each in statements:
-        if isinstance(each, Assign):
-            yield each, names_in(each.expression, *conditions)
-        else:
-            body = each.then + each.otherwise if isinstance(each, If) else each.body
-            yield from assignments(body, (*conditions, each.condition))
-
-
-def dependents(statements: Iterable[Statement], sources: Iterable[str]) -> set[str]:
-    """The sources, and the variables that are computed from them."""
-    found = set(sources)
-    for statement, read in assignments(statements):
-        if read & found:
-            found.add(statement.name)
-    return found

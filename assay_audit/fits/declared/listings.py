@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from assay_audit.core.arrays import Bools, Floats, Ints
+from assay_audit.core.arrays import Bools, Floats, Ints, gather
 from assay_audit.core.files import MEGABYTE, read_text
 from assay_audit.core.wording import count, listing, number, quoted
 from assay_audit.data.formats import read_table
@@ -113,11 +113,6 @@ class Folder:
 
     def text(self, name: str) -> str:
         return read_text(path, MAX_SUMMARY_BYTES) if (path := self._found(name)) else ""
-
-
-def gather(values: Floats, rows: Ints) -> Floats:
-    """The values at `rows`, and NaN for -1."""
-    return np.append(values, np.nan)[rows]
 
 
 def match_rows(

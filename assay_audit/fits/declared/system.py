@@ -7,9 +7,9 @@ from pathlib import Path
 from assay_audit.core.wording import quoted
 from assay_audit.fits.declared import endpoints as observed
 from assay_audit.fits.declared.endpoints import Endpoint
-from assay_audit.fits.declared.expressions import assignments, dependents, names_in
 from assay_audit.fits.declared.study import LastDose
 from assay_audit.fits.declared.tree import Node, Unsupported
+from assay_audit.model.flow import assigned, dependents, names_in, read_first
 from assay_audit.model.model import ZERO, Compartment, Input, Model
 from assay_audit.model.syntax import Expression, Name, Statement
 
@@ -61,12 +61,8 @@ class System:
 
     def free_names(self, endpoints: Sequence[Endpoint] = ()) -> dict[str, int]:
         """The names that are read before anything sets them, each with a line that reads it."""
-        free: dict[str, int] = {}
-        defined = set(self.changes)
-        for statement, read in assignments(self.code):
-            for name in sorted(read - defined):
-                free.setdefault(name, statement.line)
-            defined.add(statement.name)
+        free = {name: at for name, at in read_first(self.code).items() if name not in self.changes}
+        defined = assigned(self.code) | self.changes.keys()
         last = [*self.changes.values(), *self._modifiers(), *(e.response for e in endpoints)]
         return {**dict.fromkeys(sorted(names_in(*last) - defined), 0), **free}
 

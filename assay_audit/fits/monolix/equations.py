@@ -8,7 +8,6 @@ from assay_audit.core.wording import quoted
 from assay_audit.fits.declared.expressions import (
     ARITHMETIC,
     Functions,
-    assignments,
     expit,
     probit,
     translate,
@@ -16,6 +15,7 @@ from assay_audit.fits.declared.expressions import (
 )
 from assay_audit.fits.declared.system import TIME, System
 from assay_audit.fits.declared.tree import Node
+from assay_audit.model.flow import assignments
 from assay_audit.model.model import ZERO
 from assay_audit.model.syntax import Assign, Expression, Function, If, Statement, call
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from assay_audit.core.arrays import Bools, Floats
+from assay_audit.core.arrays import Bools, Floats, gather
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import listing
 from assay_audit.data.numbers import half_unit
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.declared.listings import Folder, Listing, gather, match_rows
+from assay_audit.fits.declared.listings import Folder, Listing, match_rows
 from assay_audit.fits.declared.study import Observations
 from assay_audit.fits.monolix.project import Output
-from assay_audit.fits.run import Reported
+from assay_audit.fits.run import Reported, rounded
 from assay_audit.model.parameters import Parameter
 
 _DIGITS = 6
@@ -98,7 +98,7 @@ class Results(Folder):
         unstated = _USUAL_ERROR * len(data.subjects) ** 0.5 if sampled else None
         reported = Reported(
             total=float(printed.values[row]),
-            total_rounding=float(printed.rounding[row]),
+            allowances=(rounded(total=float(printed.rounding[row])),),
             monte_carlo_error=next((each for each in errors.tolist() if each > 0), unstated),
         )
         subjects = self.listing("LogLikelihood/individualLL.txt", "id")
@@ -106,9 +106,8 @@ class Results(Folder):
             return run[0], reported
         rows, printed = subjects.row_of_subjects("id", data, self.stale), subjects.printed(run[0])
         return run[0], replace(
-            reported,
+            reported.allowing(rounded(gather(printed.rounding, rows))),
             subjects=gather(printed.values, rows),
-            subject_rounding=np.nan_to_num(gather(printed.rounding, rows)),
         )
 
     def with_modes(self, reported: Reported, data: Observations, etas: Sequence[str]) -> Reported:

@@ -13,7 +13,6 @@ from assay_audit.data.column import key_of
 from assay_audit.fits.declared import endpoints
 from assay_audit.fits.declared.endpoints import IDENTITY, LOG, SIGMA, Endpoint, Transform
 from assay_audit.fits.declared.expressions import (
-    constant,
     equals,
     exp,
     expit,
@@ -27,6 +26,7 @@ from assay_audit.fits.monolix.dataset import Dataset
 from assay_audit.fits.monolix.document import assigned, items, keyword, options, words
 from assay_audit.fits.monolix.equations import add_statement, expression
 from assay_audit.fits.monolix.project import Output, Project
+from assay_audit.model.flow import constant
 from assay_audit.model.model import ONE, ZERO
 from assay_audit.model.parameters import Parameter, Parameters
 from assay_audit.model.syntax import Assign, Expression, Function, Name, Statement, call

@@ -16,7 +16,6 @@ from assay_audit.fits.declared.assembly import (
     describe_treatment,
     study_records,
 )
-from assay_audit.fits.declared.expressions import constant
 from assay_audit.fits.declared.system import System, require_defined
 from assay_audit.fits.declared.tree import Unsupported
 from assay_audit.fits.fit import Fit, FitOptions
@@ -31,6 +30,7 @@ from assay_audit.fits.monolix.solver import LARGEST_ERROR, allow_for_solver
 from assay_audit.fits.monolix.structure import Structure
 from assay_audit.fits.run import Conventions, Reported
 from assay_audit.likelihood import Scoring
+from assay_audit.model.flow import constant
 from assay_audit.model.parameters import Parameter
 
 _CLOSED_FORM_ERROR = 1e-3

@@ -10,12 +10,14 @@ import numpy as np
 
 from assay_audit.core.arrays import Floats
 from assay_audit.estimation.problem import Method
-from assay_audit.fits.declared.assembly import Assembled, deviation
-from assay_audit.fits.run import Conventions, Reported
+from assay_audit.fits.declared.assembly import Assembled
+from assay_audit.fits.run import Allowance, Conventions, Proviso, Reported
 
 LARGEST_ERROR = 0.05
 """Relative. A prediction that is further off comes from another model."""
 _PRINT_ERROR = 1e-5
+_TRACE = 1e-3
+"""Of the observed value. The relative error of so small a prediction does not matter."""
 _MOST_ALLOWED = 0.5
 """In a subject's -2 log L. A wider allowance could hide a fault."""
 _HARMLESS = 0.02
@@ -39,7 +41,7 @@ def allow_for_solver(
         prediction, sd = assembled.predict()
         scoring = assembled.problem.scoring.take(assembled.rows)
         with np.errstate(all="ignore"):  # A prediction or an SD may be 0.
-            sizeable = data.fitted & (np.abs(typical) > 1e-3 * np.abs(data.value))
+            sizeable = data.fitted & (np.abs(typical) > _TRACE * np.abs(data.value))
             error = np.nan_to_num(np.abs(prediction / typical - 1) * sizeable, posinf=0)
             moved = scoring.to_normal_scale(prediction) - scoring.to_normal_scale(typical)
             in_sds = np.nan_to_num(np.abs(moved / sd) * (error > _PRINT_ERROR), posinf=0)
@@ -49,17 +51,13 @@ def allow_for_solver(
     if reported.total is None or reported.incomparable or not allowance:
         return reported
     linearized = conventions.method is Method.LINEARIZATION
-    doubtful = linearized or allowance > _MOST_ALLOWED
-    allowance = min(allowance, _MOST_ALLOWED)
-    if doubtful and deviation(assembled.problem, conventions, reported, share=1) > allowance:
+    if linearized or allowance > _MOST_ALLOWED:
         cause, remedy = _LINEARIZED if linearized else _SAMPLED
         reason = (
             f"Monolix's ODE solver misses its own predictions by up to {error.max():.2%}, {cause},"
             f" so the printed likelihood cannot be reproduced. {remedy}"
         )
-        return replace(reported, incomparable=reason)
-    return replace(
-        reported,
-        subject_rounding=reported.subject_rounding + allowance,
-        total_rounding=reported.total_rounding + allowance * np.sqrt(len(data.subjects)),
-    )
+        reported = replace(reported, proviso=Proviso(reason))
+    allowance = min(allowance, _MOST_ALLOWED)
+    in_total = allowance * np.sqrt(len(data.subjects))
+    return reported.allowing(Allowance(allowance, "the error of Monolix's ODE solver", in_total))

@@ -5,11 +5,13 @@ import re
 from dataclasses import dataclass, field
 
 from assay_audit.core.wording import quoted
-from assay_audit.fits.declared.expressions import constant, transit_rate, where
+from assay_audit.fits.declared.expressions import transit_rate, where
 from assay_audit.fits.declared.system import TIME, System
 from assay_audit.fits.declared.tree import Node
 from assay_audit.fits.monolix.document import Document, assigned, items, keyword, options, words
 from assay_audit.fits.monolix.equations import add_statement, expression
+from assay_audit.model.compartments import exchange
+from assay_audit.model.flow import constant
 from assay_audit.model.model import ONE, ZERO, Input
 from assay_audit.model.syntax import Assign, Expression, Function, Name, call
 
@@ -239,11 +241,9 @@ class Structure:
         self._define(names[0], Name(central) / macro.value("V"), macro.node)
         self._dose(macro, central)
         self._eliminate(macro, central)
-        rates: tuple[Expression, Expression]
         for number in (2, 3):
             if f"Q{number}" in macro:
-                flow = macro.value(f"Q{number}")
-                rates = flow / macro.value("V"), flow / macro.value(f"V{number}")
+                rates = exchange(*map(macro.value, ("V", f"Q{number}", f"V{number}")))
             elif f"k1{number}" in macro:
                 rates = macro.value(f"k1{number}"), macro.value(f"k{number}1")
             else:

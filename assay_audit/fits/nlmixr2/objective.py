@@ -4,28 +4,27 @@ from dataclasses import replace
 
 import numpy as np
 
-from assay_audit.core.arrays import Floats
+from assay_audit.core.arrays import Floats, gather
 from assay_audit.core.wording import count
 from assay_audit.data.options import Scale
 from assay_audit.data.scales import to_concentration
-from assay_audit.estimation.objective import objective_at
 from assay_audit.estimation.problem import Method, Problem
-from assay_audit.fits.declared.assembly import Assembled, deviation
-from assay_audit.fits.declared.expressions import dependents, names_in
-from assay_audit.fits.declared.listings import Listing, gather
+from assay_audit.fits.declared.assembly import Assembled
+from assay_audit.fits.declared.listings import Listing
 from assay_audit.fits.declared.study import ENDPOINT, VALUE
 from assay_audit.fits.nlmixr2.export import Export
-from assay_audit.fits.run import Conventions, Reported
+from assay_audit.fits.run import Allowance, Conventions, Defect, Proviso, Reported, rounded
 from assay_audit.fits.rxode2.functions import TRACE
 from assay_audit.likelihood.normal import LOG_2PI
+from assay_audit.model.flow import dependents, names_in
 
-SOLVER_TOLERANCE = 2e-3
-"""Of a subject's objective: nlmixr2 solves its ODEs and its modes to about five digits."""
+_SEARCH = Allowance(2e-3, "nlmixr2's five digits in its ODEs and its modes")
 _ABSOLUTE_ERROR = 2e-7
 """Of the ODE solver, as a share of a subject's peak."""
 _MOST_ALLOWED, _MOST_DOUBTED = 0.1, 5.0
 """Of that error in a subject's objective: to count as reproduced, and as undetermined."""
 _OVERWRITTEN_ROWS = 30
+_MOST_SUBJECTS = 0.9
 _VERIFIED_VERSION = "5."
 _METHODS = {
     **dict.fromkeys(("FOCEi", "Laplace", "Population Only", None), Method.FOCEI_AS_MEASURED),
@@ -60,9 +59,10 @@ def read_objective(
                 "The fit was run with adjLik = FALSE, which takes log(2 pi) / 2 a record off OBJF"
                 " but not off the subjects' values. The total reported here is their sum."
             )
-    if reason := _why_incomparable(export, assembled.problem, conventions, reported):
+    if reason := _why_incomparable(export, conventions, reported):
         return replace(conventions, method=None), replace(reported, incomparable=reason)
-    return conventions, reported
+    proviso, defect = _proviso(export, assembled.problem, conventions), _defect(assembled.problem)
+    return conventions, replace(reported, proviso=proviso, defect=defect)
 
 
 def _by_subject(export: Export, assembled: Assembled) -> Reported:
@@ -76,7 +76,7 @@ def _by_subject(export: Export, assembled: Assembled) -> Reported:
         modes = np.column_stack([gather(table.numbers(name), rows) for name in names])
     return Reported(
         subjects=gather(printed.values, rows),
-        subject_rounding=np.nan_to_num(gather(printed.rounding, rows)) + SOLVER_TOLERANCE,
+        allowances=(rounded(gather(printed.rounding, rows)), _SEARCH),
         modes=modes,
     )
 
@@ -88,7 +88,9 @@ def _with_total(export: Export, reported: Reported) -> Reported:
     total = table.printed("OBJF")[_row_of_method(table, export.method)]
     if np.isnan(total.values):
         return reported
-    return replace(reported, total=float(total.values), total_rounding=float(total.rounding))
+    return replace(
+        reported.allowing(rounded(total=float(total.rounding))), total=float(total.values)
+    )
 
 
 def _row_of_method(table: Listing, method: str | None) -> int:
@@ -96,15 +98,17 @@ def _row_of_method(table: Listing, method: str | None) -> int:
     return next((labels.index(each) for each in (method, "FOCEi") if each in labels), 0)
 
 
-def _why_incomparable(
-    export: Export, problem: Problem, conventions: Conventions, reported: Reported
-) -> str:
+def _why_incomparable(export: Export, conventions: Conventions, reported: Reported) -> str:
     advice = "Evaluate the estimates with est = 'focei' to have the objective checked."
     if conventions.method is None:
         return f"nlmixr2's objective after {export.method} cannot be reproduced. {advice}"
     if reported.total is None and reported.subjects is None:
         return "The folder has no objective function value. Export objDf.csv and etaObf.csv."
-    share = 0.9
+    return ""
+
+
+def _proviso(export: Export, problem: Problem, conventions: Conventions) -> Proviso | None:
+    share = _MOST_SUBJECTS
     if export.method is None:
         doubt = "Without print.txt the method is unknown, as objDf.csv calls several FOCEi"
     elif conventions.method is not Method.FOCEI_AS_MEASURED:
@@ -117,12 +121,9 @@ def _why_incomparable(
         share = 1
         doubt = "nlmixr2 takes coarse finite differences for etas on f(), alag(), dur() or rate()"
     else:
-        return ""
-    if deviation(problem, conventions, reported, share) < 5 * SOLVER_TOLERANCE:
-        return ""
-    return (
-        f"{doubt}. The usual objective does not give the printed values, so they were not checked."
-    )
+        return None
+    outcome = "The usual objective does not give the printed values, so they were not checked."
+    return Proviso(f"{doubt}. {outcome}", share)
 
 
 def _etas_modify_doses(problem: Problem) -> bool:
@@ -132,25 +133,19 @@ def _etas_modify_doses(problem: Problem) -> bool:
     return bool(read & dependents(model.setup, problem.parameters.omega.names))
 
 
-def overwritten_flags(problem: Problem, conventions: Conventions, reported: Reported) -> list[str]:
-    """A sentence on a defect that shows in the first subjects alone, if it may have struck."""
+def _defect(problem: Problem) -> Defect | None:
     events = problem.events
     same_subject = np.diff(events.subject) == 0
     read = (values for name, values in events.columns.items() if name not in (VALUE, ENDPOINT))
     varies = any((np.diff(values) != 0)[same_subject].any() for values in read)
     exposed = problem.scoring.censored.any() and (varies or events.columns[ENDPOINT].max() > 0)
-    if not exposed or conventions.method is None or reported.modes is None:
-        return []
-    ours = objective_at(problem, conventions.method, reported.modes).minus2ll
-    printed = np.nan if reported.subjects is None else reported.subjects
-    differs = np.flatnonzero(np.abs(ours + conventions.offsets(problem) - printed) > 0.1)
-    if not differs.size or not np.isin(differs, events.subject[:_OVERWRITTEN_ROWS]).all():
-        return []
-    return [
+    description = (
         "Only the first subjects differ, as from a defect of nlmixr2est 5.0.2: with censored"
         " records and either several end points or a covariate that changes, it scores a record"
         " near the tenth row as lying above its value."
-    ]
+    )
+    first = problem.subjects_of(np.arange(len(events)) < _OVERWRITTEN_ROWS)
+    return Defect(first, description) if exposed else None
 
 
 def allow_for_traces(
@@ -174,5 +169,5 @@ def allow_for_traces(
             f" nlmixr2's ODE solver, whose error then moves OBJI. Up to {_MOST_ALLOWED} was"
             " allowed for it; a larger gap leaves the subject undetermined."
         )
-    allowed = reported.subject_rounding + np.minimum(doubt, _MOST_ALLOWED)
-    return replace(reported, subject_rounding=allowed, subject_doubt=doubt)
+    reason = "predictions at the tolerance of nlmixr2's ODE solver"
+    return reported.allowing(Allowance(np.minimum(doubt, _MOST_ALLOWED), reason, doubted=doubt))

@@ -22,7 +22,6 @@ from assay_audit.fits.nlmixr2.export import Export
 from assay_audit.fits.nlmixr2.objective import (
     CONVENTIONS,
     allow_for_traces,
-    overwritten_flags,
     read_objective,
 )
 from assay_audit.fits.nlmixr2.records import FitTable, read_pointwise, standardised
@@ -34,6 +33,8 @@ from assay_audit.fits.rxode2.source import ModelFile
 from assay_audit.likelihood import Scoring
 
 _SOLVER_ERROR = 2e-3
+_SAME_RESIDUAL = 1e-3
+"""In SDs: over the solver's error, and far under the change that another error model makes."""
 
 
 def read(path: Path, options: FitOptions) -> Fit:
@@ -111,7 +112,6 @@ def _with_run(
         if source.scale is not None and source.has_equations:
             reported = allow_for_traces(assembled, prediction, source.scale, reported, assumptions)
         assumptions += _guards_in_effect(data, sd)
-        assumptions += overwritten_flags(assembled.problem, conventions, reported)
         pointwise = read_pointwise(export, assembled, fit.records, prediction, sd, assumptions)
     run = assembled.run(fit.records, conventions, reported)
     return replace(fit, run=run, pointwise=pointwise, assumptions=tuple(assumptions))
@@ -125,7 +125,7 @@ def _fits_residuals(assembled: Assembled, listed: FitTable) -> bool:
         if (column := listed.column(name)) is not None:
             etas[data.subject[listed.rows >= 0], place] = column[listed.rows >= 0]
     gaps = np.abs(standardised(assembled, etas) - (np.nan if residual is None else residual))
-    return bool(np.isfinite(gaps).any() and np.nanmedian(gaps) < 1e-3)
+    return bool(np.isfinite(gaps).any() and np.nanmedian(gaps) < _SAME_RESIDUAL)
 
 
 def _require_one_side(data: Observations, scoring: Scoring, prediction: Floats) -> None:

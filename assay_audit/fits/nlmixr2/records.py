@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from assay_audit.core.arrays import Floats, Ints
+from assay_audit.core.arrays import Floats, Ints, gather
 from assay_audit.core.wording import count
 from assay_audit.data.numbers import Printed
 from assay_audit.data.records import Records
 from assay_audit.fits.declared.assembly import Assembled
-from assay_audit.fits.declared.listings import Listing, gather, match_rows
+from assay_audit.fits.declared.listings import Listing, match_rows
 from assay_audit.fits.declared.study import Observations
 from assay_audit.fits.fit import Pointwise
 from assay_audit.fits.nlmixr2.export import Export

@@ -7,8 +7,8 @@ import numpy as np
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import count, listing, number
+from assay_audit.fits.nonmem.assembly import assemble, essence
 from assay_audit.fits.nonmem.control.advans import read_structure
-from assay_audit.fits.nonmem.control.assembly import assemble, essence
 from assay_audit.fits.nonmem.control.estimation import read_estimation
 from assay_audit.fits.nonmem.control.items import RESERVED, read_items
 from assay_audit.fits.nonmem.control.parameters import read_parameters
@@ -21,6 +21,11 @@ from assay_audit.fits.nonmem.output.listing import Listing, echo_in
 from assay_audit.model.parameters import Parameters
 
 _MODEL_RECORDS = ("SUBROUTINES", "MODEL", "ABBREVIATED", "PRED", "PK", "DES", "ERROR")
+
+_TABLE_SHARE, _TABLE_DECIMALS = 1e-3, 1e-4
+"""A table may print as few as four digits, or four decimals."""
+_LISTED_DECIMALS, _SINGLE_PRECISION = 1e-3, 1e-5
+"""The listing prints three decimals of the objective, and old versions keep six digits."""
 
 
 def control_differences(
@@ -126,7 +131,7 @@ def data_differences(study: Study, results: Results) -> Iterator[str]:
     for path, columns in results.tables.items():
         printed = columns.get("DV", values)
         differs = study.counted[study.rows] & (
-            np.abs(printed - values) > 1e-3 * np.abs(values) + 1e-4
+            np.abs(printed - values) > _TABLE_SHARE * np.abs(values) + _TABLE_DECIMALS
         )
         if differs.any():
             at = differs.argmax()
@@ -143,7 +148,7 @@ def result_differences(results: Results) -> Iterator[str]:
     ext, run = results.ext, results.listing
     if ext and ext.final and run and run.objective:
         total = [*ext.final.values()][-1]
-        if abs(total - float(run.objective)) > 1e-3 + 1e-5 * abs(total):
+        if abs(total - float(run.objective)) > _LISTED_DECIMALS + _SINGLE_PRECISION * abs(total):
             yield (
                 f"The objective is {total:.3f} in {ext.path.name}, but {run.objective} in"
                 f" {run.path.name}."

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from assay_audit.core.wording import count, quoted
-from assay_audit.fits.declared.expressions import constant, translate
+from assay_audit.fits.declared.expressions import translate
 from assay_audit.fits.declared.random_effects import Effect, RandomEffects
 from assay_audit.fits.declared.tree import Node
 from assay_audit.fits.rxode2.functions import CONSTANTS, FUNCTIONS
 from assay_audit.fits.rxode2.source import ARROWS, ModelFile
+from assay_audit.model.flow import constant
 from assay_audit.model.parameters import Parameter
 from assay_audit.model.syntax import Number
 

@@ -4,20 +4,19 @@ from collections.abc import Iterable
 
 from assay_audit.fits.declared.system import System
 from assay_audit.fits.declared.tree import Node
+from assay_audit.model.compartments import Disposition, from_clearances, from_exponents, return_rate
 from assay_audit.model.syntax import Expression, Name
 
 _VOLUMES = "v vc v1 v2 v3 v4 vp vp1 vp2 vt vt1 vt2"
 _CLEARANCES = "cl cl1 q q1 q2 q3 q4 cld cld1 cld2 cl2 cl3 cl4"
 _RATES = (("k12", "k21"), ("k13", "k31"))
 
-Exchanges = list[tuple[Expression, Expression]]
-
 
 def add_linear_system(system: System, variables: Iterable[str], node: Node) -> Expression:
     """Add the compartments, and return the central concentration."""
     known: dict[str, Expression] = {name.lower(): Name(name) for name in variables}
     try:
-        volume, elimination, exchanges = _disposition(known)
+        volume, (elimination, exchanges) = _disposition(known)
     except (LookupError, ValueError):
         raise node.unsupported("This set of parameters for linCmt()") from None
     if "ka" in known:
@@ -33,8 +32,8 @@ def add_linear_system(system: System, variables: Iterable[str], node: Node) -> E
     return Name("central") / volume
 
 
-def _disposition(known: dict[str, Expression]) -> tuple[Expression, Expression, Exchanges]:
-    """The central volume, the elimination rate constant, and those of each exchange."""
+def _disposition(known: dict[str, Expression]) -> tuple[Expression, Disposition]:
+    """The central volume, and the rate constants."""
 
     def present(names: str) -> list[Expression]:
         return [known[name] for name in names.split() if name in known]
@@ -45,28 +44,16 @@ def _disposition(known: dict[str, Expression]) -> tuple[Expression, Expression, 
         volume, *outer = volumes
         if "vss" in known and not outer:
             outer = [known["vss"] - volume]
-        pairs = zip(flows, outer, strict=True)
-        return volume, clearance / volume, [(flow / volume, flow / own) for flow, own in pairs]
+        return volume, from_clearances(clearance, volume, zip(flows, outer, strict=True))
     if rates := present("k ke kel k10"):
-        return volumes[0], rates[0], [(known[a], known[b]) for a, b in _RATES if a in known]
-    return _from_exponents(known, volumes)
-
-
-def _from_exponents(
-    known: dict[str, Expression], volumes: list[Expression]
-) -> tuple[Expression, Expression, Exchanges]:
+        exchanges = [(known[a], known[b]) for a, b in _RATES if a in known]
+        return volumes[0], Disposition(rates[0], exchanges)
     alpha = known["alpha"]
     if "gamma" in known:
         raise ValueError
     if "beta" not in known:
-        return volumes[0] if volumes else 1 / known["a"], alpha, []
-    beta = known["beta"]
-    if "k21" in known:
-        volume, back = volumes[0], known["k21"]
-    elif "aob" in known:
-        volume, back = volumes[0], (known["aob"] * beta + alpha) / (known["aob"] + 1)
-    else:
-        volume = 1 / (known["a"] + known["b"])
-        back = (known["a"] * beta + known["b"] * alpha) * volume
-    elimination = alpha * beta / back
-    return volume, elimination, [(alpha + beta - back - elimination, back)]
+        return volumes[0] if volumes else 1 / known["a"], from_exponents([alpha], [])
+    if not present("k21 aob"):
+        known, volumes = {**known, "aob": known["a"] / known["b"]}, [1 / (known["a"] + known["b"])]
+    back = known.get("k21") or return_rate(alpha, known["beta"], known["aob"])
+    return volumes[0], from_exponents([alpha, known["beta"]], [back])

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 
 from assay_audit.core.wording import quoted
-from assay_audit.fits.declared.expressions import dependents, transit_rate, translate
+from assay_audit.fits.declared.expressions import transit_rate, translate
 from assay_audit.fits.declared.system import TIME, System
 from assay_audit.fits.declared.tree import NUMBER, STRING, Node
 from assay_audit.fits.rxode2.errors import Dialect, read_endpoint
 from assay_audit.fits.rxode2.functions import CONSTANTS, FUNCTIONS, TRACE, guarded_log
 from assay_audit.fits.rxode2.linear import add_linear_system
 from assay_audit.fits.rxode2.source import ARROWS, ModelFile, as_observed
+from assay_audit.model.flow import dependents
 from assay_audit.model.model import ONE, ZERO, Input
 from assay_audit.model.syntax import Assign, Expression, If, Name, Number, Statement, While
 

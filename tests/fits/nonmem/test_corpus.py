@@ -46,9 +46,9 @@ def test_the_printed_objective_is_reproduced(case, cases):
     )
     settled = [each for each in found.subjects if each.status == "reproduced"]
     assert len(settled) >= len(found.subjects) - (case in ("m3-logdv-laplace", "m3-turnover-ode"))
-    assert all(abs(s.reported - s.reproduced) < 0.01 for s in settled if s.reported is not None)
+    assert all(abs(s.reported - s.reproduced) < 0.001 for s in settled if s.reported is not None)
     if len(settled) == len(found.subjects):
-        assert found.reproduced == pytest.approx(found.reported, abs=0.05)
+        assert found.reproduced == pytest.approx(found.reported, abs=0.002)
     if case == "m3-logdv-laplace":  # It censors again, soundly, above the limit in its data.
         assert found.reference == pytest.approx(found.reproduced, abs=0.01)
     if case == "fflag-categorical":
@@ -59,7 +59,7 @@ def test_the_printed_objective_is_reproduced(case, cases):
 def test_importance_sampling_is_compared_with_the_integral(case, cases):
     result = assay_audit.audit(cases[case]["path"])
     assert errors(result) == []
-    assert result.likelihood.reproduced == pytest.approx(result.likelihood.reported, abs=0.4)
+    assert result.likelihood.reproduced == pytest.approx(result.likelihood.reported, abs=0.3)
 
 
 @pytest.mark.parametrize("case", ["stale-data", "stale-control"])

@@ -3,7 +3,6 @@
 import contextlib
 import random
 import re
-import time
 
 import pytest
 
@@ -11,7 +10,7 @@ from assay_audit import InputError
 from tests.fits.nonmem.runs import fit_of
 from tests.fits.nonmem.studies import IDIOMS
 
-SECONDS = 2
+CASES = 60
 PIECES = (
     *"()=,;&$*/-.\"'\n\0é9",
     *("IF", "THEN", "ENDIF", "ELSE", "DO WHILE (", "ENDDO", "PHI(", "1E999", "0", "DV", "Y", "F"),
@@ -31,8 +30,8 @@ def damaged(text, generator):
 
 @pytest.mark.parametrize("file", ["run.mod", "data.csv", "run.ext"])
 def test_damaged_files(file, tmp_path):
-    deadline, outcomes = time.monotonic() + SECONDS, []
-    for seed in range(400):
+    outcomes = []
+    for seed in range(CASES):
         generator = random.Random(seed)
         model = generator.choice(list(IDIOMS.values()))
         path = model.write(tmp_path)
@@ -41,6 +40,4 @@ def test_damaged_files(file, tmp_path):
         target.write_text(damaged(target.read_text(), generator), encoding="utf-8")
         with contextlib.suppress(InputError):
             outcomes.append(fit_of(path).tool)
-        if time.monotonic() > deadline and outcomes:
-            break
     assert set(outcomes) == {"NONMEM"}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from assay_audit.fits.nonmem.control.stream import Control, abbreviates
 from assay_audit.fits.nonmem.control.text import upper
+from assay_audit.model.compartments import Disposition, from_clearances, from_exponents, return_rate
 from assay_audit.model.model import Flow, net_flows
 from assay_audit.model.syntax import Expression, Name
 
@@ -15,9 +16,6 @@ _CLASSIC = {1: (0, 0), 2: (1, 0), 3: (0, 1), 4: (1, 1), 10: (0, 0), 11: (0, 2), 
 _GENERAL_LINEAR = (5, 7)
 _TRANS = {0: (1, 2), 1: (1, 3, 4, 5, 6), 2: (1, 4, 6)}
 _RATE_CONSTANT = re.compile(r"K(\d+)T(\d+)|K(\d{2,6})")
-
-Exchange = tuple[Expression, Expression]
-"""The rate constants into a peripheral compartment and out of it."""
 
 
 @dataclass(frozen=True)
@@ -133,36 +131,16 @@ def _named_flows(defined: Collection[str], size: int) -> Iterator[Flow]:
 
 def _disposition(
     p: Callable[[str], Expression], trans: int, central: int, peripherals: int
-) -> tuple[Expression, list[Exchange]]:
-    """The elimination rate constant, and the exchange with each peripheral compartment."""
+) -> Disposition:
     others = range(central + 1, central + 1 + peripherals)
     if trans == 1:
-        return p("K"), [(p(f"K{central}{n}"), p(f"K{n}{central}")) for n in others]
-    if trans == 2:
-        return p("CL") / p("V"), []
-    if trans == 3:
-        return p("CL") / p("V"), [(p("Q") / p("V"), p("Q") / (p("VSS") - p("V")))]
+        return Disposition(p("K"), [(p(f"K{central}{n}"), p(f"K{n}{central}")) for n in others])
+    if trans in (2, 3):
+        return from_clearances(p("CL"), p("V"), [(p("Q"), p("VSS") - p("V"))] * peripherals)
     if trans == 4:
-        volume = p(f"V{central}")
-        clearances = {n: p("Q" if peripherals == 1 else f"Q{n}") for n in others}
-        return p("CL") / volume, [(q / volume, q / p(f"V{n}")) for n, q in clearances.items()]
-    alpha, beta, back = p("ALPHA"), p("BETA"), p(f"K{central + 1}{central}")
-    if peripherals == 2:
-        return _from_three_exponents(alpha, beta, p("GAMMA"), back, p(f"K{central + 2}{central}"))
+        outer = [(p("Q" if peripherals == 1 else f"Q{n}"), p(f"V{n}")) for n in others]
+        return from_clearances(p("CL"), p(f"V{central}"), outer)
+    exponents = [p(name) for name in ("ALPHA", "BETA", "GAMMA")[: peripherals + 1]]
     if trans == 5:
-        back = (p("AOB") * beta + alpha) / (p("AOB") + 1)
-    elimination = alpha * beta / back
-    return elimination, [(alpha + beta - back - elimination, back)]
-
-
-def _from_three_exponents(
-    alpha: Expression, beta: Expression, gamma: Expression, first: Expression, second: Expression
-) -> tuple[Expression, list[Exchange]]:
-    """`first` and `second` are the rate constants out of the two peripheral compartments."""
-
-    def into(own: Expression, other: Expression) -> Expression:
-        # The characteristic polynomial at -own leaves only this compartment's term.
-        return (alpha - own) * (beta - own) * (gamma - own) / (own * (own - other))
-
-    elimination = alpha * beta * gamma / (first * second)
-    return elimination, [(into(first, second), first), (into(second, first), second)]
+        return from_exponents(exponents, [return_rate(p("ALPHA"), p("BETA"), p("AOB"))])
+    return from_exponents(exponents, [p(f"K{n}{central}") for n in others])

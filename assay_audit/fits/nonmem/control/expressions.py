@@ -1,7 +1,5 @@
 """Expressions of abbreviated code, translated with the place of each."""
 
-import operator
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from lark import Token
@@ -11,7 +9,7 @@ from assay_audit.fits.nonmem.control.functions import applied, is_function, oper
 from assay_audit.fits.nonmem.control.parameters import MAX_PARAMETERS
 from assay_audit.fits.nonmem.control.text import Node, Source, fortran_number, upper
 from assay_audit.fits.nonmem.control.vocabulary import Vocabulary
-from assay_audit.model.syntax import Call, Covariance, Expression, Function, Name, Number, call
+from assay_audit.model.syntax import Covariance, Expression, Function, Name, Number, call
 
 MAX_DEPTH = 150
 Span = tuple[int, int]
@@ -19,31 +17,10 @@ Span = tuple[int, int]
 # What NONMEM's own variables hold while it estimates.
 _IN_ESTIMATION = {"ICALL": 2, "COMACT": 0, "NPDE_MODE": 0, "A_0FLG": 1, "IREP": 0, "NREP": 0}
 _RANDOM_VECTORS = {"THETA": "THETA", "ETA": "OMEGA", "EPS": "SIGMA"}
-_FOLDED: dict[Function, Callable[[float, float], bool]] = {
-    Function.EQUAL: operator.eq,
-    Function.NOT_EQUAL: operator.ne,
-    Function.LESS: operator.lt,
-    Function.LESS_EQUAL: operator.le,
-    Function.GREATER: operator.gt,
-    Function.GREATER_EQUAL: operator.ge,
-}
 
 
 def subtrees(node: Node) -> list[Node]:
     return [each for each in node.children if not isinstance(each, Token)]
-
-
-def truth(condition: Expression) -> bool | None:
-    """The value of a condition that is settled before any data are seen, such as ICALL.EQ.4."""
-    match condition:
-        case Call(function, (Number(left), Number(right))) if function in _FOLDED:
-            return _FOLDED[function](left, right)
-        case Call(Function.NOT, (inner,)):
-            return None if (value := truth(inner)) is None else not value
-        case Call(Function.AND | Function.OR as function, arguments):
-            values, decisive = [truth(each) for each in arguments], function is Function.OR
-            return decisive if decisive in values else None if None in values else not decisive
-    return None
 
 
 @dataclass

@@ -1,13 +1,15 @@
 """A block of abbreviated code ($PRED, $PK, $DES, $ERROR...) as statements."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from assay_audit.core.wording import quoted
-from assay_audit.fits.nonmem.control.expressions import MAX_DEPTH, Translator, subtrees, truth
+from assay_audit.fits.nonmem.control.expressions import MAX_DEPTH, Translator, subtrees
 from assay_audit.fits.nonmem.control.stream import Record
 from assay_audit.fits.nonmem.control.text import Node, upper
+from assay_audit.model.flow import constant
 from assay_audit.model.syntax import Assign, Expression, Function, If, Name, Statement, While, call
 
 SIDE_EFFECT = "side effect"
@@ -149,8 +151,8 @@ def _chain(clauses: list[tuple[Expression | None, int, list[Statement]]]) -> lis
     """IF, ELSE IF and ELSE, without the clauses that never run in estimation."""
     rest: list[Statement] = []
     for condition, line, body in reversed(clauses):
-        if condition is None or truth(condition):
+        if condition is None or abs(settled := constant(condition)) > 0:
             rest = body
-        elif truth(condition) is None and (body or rest):
+        elif math.isnan(settled) and (body or rest):
             rest = [If(condition, tuple(body), tuple(rest), line)]
     return rest

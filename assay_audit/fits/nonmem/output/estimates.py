@@ -15,7 +15,7 @@ from assay_audit.fits.nonmem.control.stream import Control
 from assay_audit.fits.nonmem.locating import locate, run_folders
 from assay_audit.fits.nonmem.output.listing import SUFFIXES, Listing
 from assay_audit.fits.nonmem.output.tables import Output, read_output, read_table
-from assay_audit.fits.run import Reported
+from assay_audit.fits.run import Reported, rounded
 from assay_audit.model.parameters import BlockMatrix, Parameters
 
 _OBJECTIVE_DIGITS = 12
@@ -179,9 +179,8 @@ def reported(
         )
     return Reported(
         total=total,
-        total_rounding=rounding,
         subjects=phi.objective if phi else None,
-        subject_rounding=half_unit(phi.objective, _OBJECTIVE_DIGITS) if phi else 0.0,
+        allowances=(rounded(half_unit(phi.objective, _OBJECTIVE_DIGITS) if phi else 0, rounding),),
         monte_carlo_error=error if estimation.method is Method.EXACT else None,
         modes=modes,
         parameter_digits=estimates.digits,

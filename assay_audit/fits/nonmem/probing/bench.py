@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.fits.nonmem.control import flow
-from assay_audit.fits.nonmem.control.assembly import Coded
-from assay_audit.fits.nonmem.probing.sites import CDFS, LOGS, Sites, rewritten
+from assay_audit.fits.nonmem.assembly import Coded
+from assay_audit.fits.nonmem.probing.sites import CDFS, LOGS, Sites
+from assay_audit.model import flow
 from assay_audit.model.events import Events
 from assay_audit.model.model import Form, Model
 from assay_audit.model.parameters import BlockMatrix, Parameters
-from assay_audit.model.syntax import Assign, Call, Expression, Function, Name, call
+from assay_audit.model.syntax import Assign, Call, Function, Name, call
 from assay_audit.model.trace import Step, Trace, trace
 
 Changes = Mapping[str, Floats]
@@ -107,10 +107,10 @@ class Bench:
         }
         self.events = Events(events.subject, events.time, columns)
         model = self.sites.model
-        observation = rewritten((*model.dynamics, *model.observation), self._reachable)
+        observation = flow.rewritten((*model.dynamics, *model.observation), self._reachable)
         self._model = Model(
             model.response,
-            rewritten(model.setup, self._reachable),
+            flow.rewritten(model.setup, self._reachable),
             (),
             observation,
             form=model.form,
@@ -119,15 +119,13 @@ class Bench:
         generator = np.random.default_rng(0)
         self.settings = [self._setting(each, generator) for each in range(_SETTINGS)]
 
-    def _reachable(self, statement: Assign) -> Expression:
-        match statement.expression:
+    def _reachable(self, statement: Assign) -> Assign:
+        match value := statement.expression:
             case Call(function, (z,)) if function in CDFS:
-                return call(function, z * Name(GAIN) + Name(SHIFT))
-            case logarithm if statement.name in self.logs:
-                return logarithm + call(
-                    Function.EQUAL, Name(NUDGED), self.logs.index(statement.name)
-                )
-        return statement.expression
+                value = call(function, z * Name(GAIN) + Name(SHIFT))
+            case _ if statement.name in self.logs:
+                value += call(Function.EQUAL, Name(NUDGED), self.logs.index(statement.name))
+        return replace(statement, expression=value)
 
     def _setting(self, number: int, generator: np.random.Generator) -> Setting:
         parameters, rows = self.parameters, len(self.events)

@@ -9,13 +9,12 @@ from scipy.special import ndtri
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.fits.nonmem.probing.bench import GAIN, SHIFT, Bench, Changes, Seen, same
 from assay_audit.fits.nonmem.probing.sites import Role
-from assay_audit.fits.treatments import Treatments, Way
+from assay_audit.fits.treatments import SAME_SD, Treatments, Way
 from assay_audit.model.syntax import Function
 
 _SATURATED = 40.0
 _MODERATE = (0.5, 1.3)
 """The largest |z| in each of two runs. There the CDF is far from 0 and 1."""
-_SAME_SD = 1e-3
 _LEAST_CLAMP = 4
 _HIGHEST_FLOOR = 0.01
 
@@ -200,9 +199,9 @@ class Censoring:
         for each in self._calls:
             rows = each.used & into.censored
             into.other_scale[rows & each.other_scale] = True
-            differs = rows & ~each.other_scale & ~same(each.sd, self._sd, _SAME_SD)
+            differs = rows & ~each.other_scale & ~same(each.sd, self._sd, SAME_SD)
             ratio = each.sd / self._sd
-            shown = np.where(np.abs(ratio[0] - 1) > _SAME_SD, ratio[0], 1)
+            shown = np.where(np.abs(ratio[0] - 1) > SAME_SD, ratio[0], 1)
             into.sd_ratio[differs] = shown[differs]
             into.uses_variance[differs] = same(each.sd, self._sd**2)[differs]
 

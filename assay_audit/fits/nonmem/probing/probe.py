@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.fits.nonmem.control.assembly import BOUNDS, Coded
+from assay_audit.fits.nonmem.assembly import BOUNDS, Coded
+from assay_audit.fits.nonmem.files import Files
 from assay_audit.fits.nonmem.probing.bench import NUDGED, Bench, Changes, Seen, Setting, same
 from assay_audit.fits.nonmem.probing.censoring import Censoring, cdfs_used
 from assay_audit.fits.nonmem.probing.quantified import (
@@ -18,8 +19,8 @@ from assay_audit.fits.nonmem.probing.quantified import (
     read_normal,
 )
 from assay_audit.fits.nonmem.probing.sites import LOGS
-from assay_audit.fits.treatments import Treatments, Way
-from assay_audit.likelihood import Kind, Scoring, log_contributions
+from assay_audit.fits.treatments import Treatments, Way, same_limit
+from assay_audit.likelihood import Kind, log_contributions
 from assay_audit.model.errors import ModelError
 from assay_audit.model.events import Events
 from assay_audit.model.parameters import Parameters
@@ -28,6 +29,9 @@ from assay_audit.model.trace import trace
 _FAR_UNDER_ANY_LIMIT = -1e6
 _MAGNIFIED = 1e30
 _SAME_PROBABILITY = 0.01
+"""Wider than any approximation of the CDF errs."""
+_STEP, _LEAST_STEP = 1e-6, 1e-9
+"""Relative and absolute: just past the 8 digits to which a limit is recovered, be it 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,7 @@ class Flags:
 class Probed:
     """Arrays have one entry per row of the events."""
 
+    events: Events
     bench: Bench
     branch: Branch
     censored_view: Seen
@@ -59,18 +64,14 @@ class Probed:
     doubtful: Bools
     """Rows that may be censored or another end point."""
     zero_prediction: Bools
-    unsolved: str = ""
+    unsolved: str
     """Why the real amounts are not known. The rest does not need them."""
 
 
-def probe(
-    coded: Coded,
-    parameters: Parameters,
-    events: Events,
-    rows: Bools,
-    etas: Floats | None,
-    flags: Flags,
-) -> Probed:
+def probe(files: Files, flags: Flags) -> Probed:
+    study, coded, parameters = files.study, files.coded, files.parameters
+    events, rows = study.events(study.rows, coded.inputs), study.counted[study.rows]
+    etas = files.reported.modes if files.reported else None
     amounts, unsolved = _amounts(coded, parameters, events, etas)
     with np.errstate(all="ignore"):  # Code is tried on purpose where it has no finite value.
         bench = Bench(coded, parameters, events, _typical(coded, events, amounts, rows))
@@ -78,8 +79,7 @@ def probe(
         actual = Setting(
             parameters, first.etas * 0 if etas is None else etas, {**first.amounts, **amounts}
         )
-        probed = _Probe(bench, rows, flags).read(actual, has_amounts=bool(amounts))
-    return replace(probed, unsolved=unsolved)
+        return _Probe(bench, rows, flags).read(events, actual, bool(amounts), unsolved)
 
 
 def _amounts(
@@ -118,7 +118,7 @@ class _Probe:
         self.irregular = rows & ~self.branch.coded.valid
         self.found = Treatments.left_out(len(rows))
 
-    def read(self, actual: Setting, *, has_amounts: bool) -> Probed:
+    def read(self, events: Events, actual: Setting, has_amounts: bool, unsolved: str) -> Probed:
         low_values = self._irregular_at(np.full_like(self.value, _FAR_UNDER_ANY_LIMIT), self.rows)
         high_values = self._irregular_at(np.full_like(self.value, OVER_ANY_LIMIT), self.irregular)
         latent = low_values & ~self.irregular
@@ -142,6 +142,7 @@ class _Probe:
         zero = self._guards(actual, scale, has_amounts=has_amounts)
         self._confirm(actual, zero)
         return Probed(
+            events,
             self.bench,
             self.branch,
             view,
@@ -152,6 +153,7 @@ class _Probe:
             reads_value,
             doubtful,
             zero,
+            unsolved,
         )
 
     def _irregular_at(self, value: Floats, rows: Bools) -> Bools:
@@ -162,7 +164,7 @@ class _Probe:
 
     def _thresholds(self, low_values: Bools) -> None:
         limit, rows = self.found.limit, self.found.censored
-        step = np.where(low_values, 1e-6, -1e-6) * (np.abs(limit) + 1e-3)
+        step = np.where(low_values, 1, -1) * (_STEP * np.abs(limit) + _LEAST_STEP)
         beyond, within = (
             self._irregular_at(limit - step, rows),
             self._irregular_at(limit + step, rows),
@@ -227,13 +229,7 @@ class _Probe:
         plain = np.isnan([found.sd_ratio, found.factor]).all(axis=0) & ~found.other_scale
         if not (rows := found.censored & plain & (found.sd > 0) & ~zero).any():
             return
-        scoring = Scoring.of(
-            np.select([~rows, found.way == Way.ABOVE], [Kind.DROPPED, Kind.ABOVE], Kind.BELOW),
-            found.limit,
-            far_end=found.far_end,
-            floor=np.fmax(found.lowest, -np.inf),
-            ceiling=np.fmin(found.highest, np.inf),
-        )
+        scoring = found.scoring(np.where(rows, found.kind, Kind.DROPPED), found.limit, rows)
         expected = np.exp(log_contributions(scoring, found.mean, found.sd))
         gap = np.abs(self.bench.run({}, [actual]).likelihood[0] - expected)
         slack = _SAME_PROBABILITY + np.nansum([found.offset, found.least], axis=0)
@@ -256,7 +252,7 @@ class _Probe:
             step = np.abs(self.normal.moments(nudged)[0][0] - mean[0])
             base = np.log(10) if sites[name].function == "log10" else 1
             for word, size in (("log", base), ("log10", base / np.log(10))):
-                scale[(scale == "linear") & np.isclose(step, size, rtol=1e-3)] = word
+                scale[(scale == "linear") & same_limit(step, size)] = word
         return scale
 
     def _guards(self, actual: Setting, scale: NDArray[np.str_], *, has_amounts: bool) -> Bools:

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.fits.nonmem.control import flow
 from assay_audit.fits.nonmem.data.events import SUPPLIED
 from assay_audit.fits.nonmem.probing.bench import GAIN, NUDGED, SHIFT, Bench, Changes, Seen, same
 from assay_audit.fits.nonmem.probing.sites import Role
 from assay_audit.likelihood.normal import LOG_2PI
+from assay_audit.model import flow
 from assay_audit.model.syntax import Function
 
 _UNDERFLOW = 1400

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from assay_audit.core.arrays import Bools, Ints
+from assay_audit.core.arrays import Bools, Ints, gather
 from assay_audit.core.wording import count
 from assay_audit.data.column import Column, text_array
 from assay_audit.data.options import DataOptions, Known, Scale
@@ -18,7 +18,7 @@ from assay_audit.fits.nonmem.data.naming import role_of
 from assay_audit.fits.nonmem.probing.probe import Probed
 from assay_audit.fits.nonmem.probing.statuses import StatusReader, marked
 from assay_audit.fits.nonmem.probing.transformed import transformation
-from assay_audit.fits.treatments import Treatments, Way
+from assay_audit.fits.treatments import ProbedCode, Treatments, Way
 
 _SCALES: tuple[Scale, ...] = ("linear", "log", "log10")
 
@@ -32,6 +32,25 @@ class Recorded:
     unchecked: str = ""
     transformed_back: bool = False
     """The records' values are not on the scale of the code."""
+
+
+@dataclass(frozen=True, eq=False)
+class ProbedStream(ProbedCode):
+    """With all that it takes to find the line behind a record's treatment."""
+
+    study: Study
+    probed: Probed
+    recorded: Recorded
+
+
+def probed_code(study: Study, recorded: Recorded, probed: Probed | None, unread: str) -> ProbedCode:
+    dropped = _dropped_as_bql(study, recorded.records)
+    if probed is None:
+        return ProbedCode(Treatments.left_out(len(dropped)), dropped, unread)
+    later = study.dataset.control.other_estimations
+    gaps = [recorded.unchecked, *(x.unsupported("A second problem that estimates") for x in later)]
+    treatments = probed.treatments.take(recorded.event_rows)
+    return ProbedStream(treatments, dropped, " ".join(filter(None, gaps)), study, probed, recorded)
 
 
 def event_rows(study: Study) -> Ints:
@@ -81,7 +100,7 @@ def _scale(
     probed: Probed, treatments: Treatments, at: Ints, flagged: Bools
 ) -> tuple[Scale | None, Bools, str]:
     """The scale of the concentrations, the rows that are none, and why some go unchecked."""
-    scales = np.append(probed.scale, "")[at]
+    scales = gather(probed.scale, at, "")
     told = scales != ""
     deciding = told & treatments.censored if (told & treatments.censored).any() else told
     logged = deciding & (scales != "linear")
@@ -115,8 +134,8 @@ def _with_statuses(
     known: Known, study: Study, table: Table, options: DataOptions, probed: Probed, notes: list[str]
 ) -> Known:
     at = event_rows(study)
-    decider = np.append(probed.branch.decider, "")[at]
-    low, high = (np.append(each, False)[at] for each in (probed.low_values, probed.high_values))
+    decider = gather(probed.branch.decider, at, "")
+    low, high = (gather(each, at, False) for each in (probed.low_values, probed.high_values))
     found, tested = (
         probed.treatments.take(at),
         probed.bench.deciding & study.dataset.positions.keys(),
@@ -170,7 +189,7 @@ def _with_zeros(table: Table, read: Bools) -> Table:
     return table.with_columns([Column.merged("DV", codes, text_array([*value.labels, "0"]))])
 
 
-def dropped_as_bql(study: Study, records: Records) -> Bools:
+def _dropped_as_bql(study: Study, records: Records) -> Bools:
     """The BQL records that are left out, unless it is with doses or with mostly other records."""
     bql = np.zeros(len(study.evid), bool)
     bql[records.position[records.bql]] = True

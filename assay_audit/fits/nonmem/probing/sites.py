@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from assay_audit.fits.nonmem.control import flow
 from assay_audit.fits.nonmem.control.expressions import Span
 from assay_audit.fits.nonmem.control.functions import COMPARISONS
+from assay_audit.model import flow
 from assay_audit.model.model import ZERO, Model
 from assay_audit.model.syntax import Assign, Call, Expression, Function, If, Name, Statement
 
@@ -99,20 +99,3 @@ class Sites:
         self.by_name[name] = Site(name, role, written, self._span(written), tuple(parts), target)
         out.append(Assign(name, result))
         return Name(name)
-
-
-def rewritten(
-    statements: Iterable[Statement], change: Callable[[Assign], Expression]
-) -> tuple[Statement, ...]:
-    """With another expression in each assignment."""
-
-    def one(each: Statement) -> Statement:
-        if isinstance(each, Assign):
-            return replace(each, expression=change(each))
-        if isinstance(each, If):
-            return replace(
-                each, then=rewritten(each.then, change), otherwise=rewritten(each.otherwise, change)
-            )
-        return replace(each, body=rewritten(each.body, change))
-
-    return tuple(map(one, statements))

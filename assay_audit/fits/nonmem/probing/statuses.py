@@ -16,7 +16,7 @@ from assay_audit.data.result_text import Status, read_flags
 from assay_audit.data.table import Table
 from assay_audit.fits.nonmem.data.events import Study
 from assay_audit.fits.nonmem.data.naming import role_of
-from assay_audit.fits.treatments import Treatments, Way
+from assay_audit.fits.treatments import SAME_LIMIT, Treatments, Way, same_limit
 
 _FEW = 3
 _MEANT_AS_CENSORED = (Way.BELOW, Way.ABOVE, Way.MISMATCH, Way.CONSTANT, Way.LOG_OF_NEGATIVE)
@@ -89,7 +89,7 @@ class StatusReader:
     def _mark_piled_at_the_limit(self, statuses: Statuses) -> None:
         """Where no value is under a threshold and several equal it, those stand for BQL results."""
         found = self.treatments
-        piled = (found.way == Way.MEASURED) & np.isclose(self.value, found.limit, rtol=1e-3, atol=0)
+        piled = (found.way == Way.MEASURED) & same_limit(self.value, found.limit)
         limits, counts = np.unique(found.limit[piled], return_counts=True)
         unused = limits[(counts >= _FEW) & ~np.isin(limits, found.limit[found.censored])]
         if (piled := piled & np.isin(found.limit, unused)).any():
@@ -144,7 +144,7 @@ class StatusReader:
         if (censored & ~rows).any() and np.isin(distinct, self.value[censored & ~rows]).all():
             return True
         limits = self.treatments.limit[self.treatments.way == Way.BELOW]
-        return bool(len(limits) and values.max() <= limits.max() + 1e-3 * abs(limits.max()))
+        return bool(len(limits) and values.max() <= limits.max() + SAME_LIMIT * abs(limits.max()))
 
     def _tops_the_measurements(self, rows: Bools) -> bool:
         """Beside a code for BQL results, one whose values no measurement exceeds is the other end.

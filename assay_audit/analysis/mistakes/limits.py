@@ -3,33 +3,22 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from assay_audit.analysis import phrases
+from assay_audit.analysis.mistakes.mistake import Mistake
+from assay_audit.analysis.mistakes.search import Tier
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.wording import number
 from assay_audit.data.column import Groups
 from assay_audit.data.records import Records
 from assay_audit.data.units import conversion
+from assay_audit.likelihood import Kind
 
-LIMIT_RULES = ("wrong-scale", "common-limit", "wrong-unit", "wrong-limit")
-UNIT_FACTORS = (1e3, 1e-3, 1e6, 1e-6, 1e9, 1e-9)
+_UNIT_FACTORS = (1e3, 1e-3, 1e6, 1e-6, 1e9, 1e-9)
 _MOST_COMMON_CANDIDATES = 12
-
-
-@dataclass(frozen=True, eq=False)
-class LimitMistake:
-    rule: str
-    limit: Callable[[Ints], Floats]
-    """The limit that it gives these records, on the scale of the value column."""
-    how: str
-    """It follows the wrong limit in a sentence."""
-    tier: int = 0
-    closed: bool = True
-    is_common: Callable[[Bools, Ints], bool] | None = None
-    """Given the groups that it fits and one record of each group, whether it is one for all."""
+_of_limit = partial(Mistake, kinds={Kind.BELOW: Kind.BELOW})
 
 
 @dataclass(frozen=True)
@@ -44,10 +33,10 @@ class LimitMistakes:
     expected: Floats
     low: Floats
     high: Floats
-    lognormal: bool = False
+    lognormal: bool | np.bool_ = False
     """Whether a model logs the value column, and so should log the limit."""
 
-    def __iter__(self) -> Iterator[LimitMistake]:
+    def __iter__(self) -> Iterator[Mistake]:
         yield from self._scale()
         yield from self._common()
         if self.records.scale == "linear" and not self.lognormal:
@@ -55,15 +44,15 @@ class LimitMistakes:
         yield from self._unit()
         yield from self._other()
 
-    def _derived(self, rule: str, how: str, change: Callable[[Floats], Floats]) -> LimitMistake:
+    def _derived(self, rule: str, how: str, change: Callable[[Floats], Floats]) -> Mistake:
         def limit(index: Ints) -> Floats:
             # A limit that has no logarithm, or overflows, simply fits no record.
             with np.errstate(all="ignore"):
                 return change(self.records.to_concentration(self.expected[index]))
 
-        return LimitMistake(rule, limit, how)
+        return _of_limit(rule, how, limit)
 
-    def _scale(self) -> Iterator[LimitMistake]:
+    def _scale(self) -> Iterator[Mistake]:
         natural: dict[str, Callable[[Floats], Floats]] = {
             "the limit itself where its logarithm belongs": lambda limit: limit,
             "log10 of the limit where its natural logarithm belongs": np.log10,
@@ -86,7 +75,7 @@ class LimitMistakes:
         for how, change in changes.items():
             yield self._derived("wrong-scale", how, change)
 
-    def _unit(self) -> Iterator[LimitMistake]:
+    def _unit(self) -> Iterator[Mistake]:
         records = self.records
         by_table = records.intended.per_group("factor")
         if np.any(np.abs(by_table - 1) > 1e-9):
@@ -94,7 +83,7 @@ class LimitMistakes:
             yield self._times("wrong-unit", "the limits table's number, not converted", factor)
         masses = {each.molar_mass for each in records.options.analytes.values() if each.molar_mass}
         per_mole = [m**sign * 10**k for m in masses for sign in (1, -1) for k in (0, -3, 3)]
-        for each in (*UNIT_FACTORS, *per_mole):
+        for each in (*_UNIT_FACTORS, *per_mole):
             yield self._times("wrong-unit", _off_by(each), np.full(len(records.groups), each))
         dilution = records.intended.per_group("dilution")
         if (dilution > 1).any():
@@ -103,18 +92,20 @@ class LimitMistakes:
         units = (*records.unit.labels, *self._table)
         by_unit = any(unit.lower().endswith(("dl", "%")) for unit in units)
         for each in (10, 0.1, 100, 0.01, 1e4, 1e-4):
-            how = _off_by(each) if by_unit else _off_by(each).replace("as in", "as by a slip or in")
+            how = _off_by(each, "in" if by_unit else "by a slip or in")
             factor = np.full(len(records.groups), each)
-            yield self._times("wrong-unit" if by_unit else "wrong-limit", how, factor, tier=2)
+            yield self._times(
+                "wrong-unit" if by_unit else "wrong-limit", how, factor, tier=Tier.RARE
+            )
 
-    def _times(self, rule: str, how: str, factor: Floats, tier: int = 0) -> LimitMistake:
+    def _times(self, rule: str, how: str, factor: Floats, tier: int = 0) -> Mistake:
         records = self.records
 
         def limit(index: Ints) -> Floats:
             concentration = records.to_concentration(self.expected[index])
             return records.to_scale(concentration * factor[records.groups.codes[index]])
 
-        return LimitMistake(rule, limit, how, tier)
+        return _of_limit(rule, how, limit, tier=tier)
 
     @cached_property
     def _analyte(self) -> Ints:
@@ -161,7 +152,7 @@ class LimitMistakes:
             by_unit.setdefault(row.unit, []).append(row.lloq)
         return {unit: np.unique(values) for unit, values in by_unit.items()}
 
-    def _common(self) -> Iterator[LimitMistake]:
+    def _common(self) -> Iterator[Mistake]:
         listed, roundest = self._seen
         apparent = np.where(np.isnan(listed), roundest, listed)
         deviating = np.flatnonzero(~np.isnan(self.low))
@@ -182,25 +173,25 @@ class LimitMistakes:
                     same = np.where(np.isnan(factor), np.nan, value)
                     yield self._one_for_all("one number for all, whatever the unit", same, own)
 
-    def _one_for_all(self, how: str, by_group: Floats, own: Floats) -> LimitMistake:
+    def _one_for_all(self, how: str, by_group: Floats, own: Floats) -> Mistake:
         records = self.records
 
-        def is_common(fits: Bools, member: Ints) -> bool:
+        def is_common(member: Ints, fits: Bools) -> bool:
             group = records.groups.codes[member]
             ours = ~np.isnan(by_group[group] + own[group])
             contradicts = ours & ~fits & records.bql[member] & np.isnan(self.low[group])
             replaced = own[group[ours & fits]]
             return not contradicts.any() and len(np.unique(replaced.astype(np.float32))) > 1
 
-        return LimitMistake("common-limit", self._by_group(by_group), how, is_common=is_common)
+        return _of_limit("common-limit", how, self._by_group(by_group), is_common=is_common)
 
-    def _other(self) -> Iterator[LimitMistake]:
+    def _other(self) -> Iterator[Mistake]:
         listed, roundest = self._seen
         half = np.full(len(self.records.groups), 0.5)
-        yield self._times("wrong-limit", "half the limit", half, tier=1)
+        yield self._times("wrong-limit", "half the limit", half, tier=Tier.PLAUSIBLE)
         how = "the limit of another assay, period or run"
-        yield LimitMistake("wrong-limit", self._by_group(listed), how, tier=1)
-        yield LimitMistake("wrong-limit", self._by_group(roundest), "", tier=4, closed=False)
+        yield _of_limit("wrong-limit", how, self._by_group(listed), tier=Tier.PLAUSIBLE)
+        yield _of_limit("wrong-limit", "", self._by_group(roundest), tier=Tier.FREE, closed=False)
 
     def _by_group(self, concentration: Floats) -> Callable[[Ints], Floats]:
         on_scale = self.records.to_scale(concentration)
@@ -211,12 +202,12 @@ def _then_exp(change: Callable[[Floats], Floats]) -> Callable[[Floats], Floats]:
     return lambda limit: np.exp(change(limit))
 
 
-def _off_by(factor: float) -> str:
+def _off_by(factor: float, origin: str = "in") -> str:
     size = max(factor, 1 / factor)
     shown = (
         f"{round(size):,}" if size > 9.99 and abs(size - round(size)) < 1e-6 else number(size, 4)
     )
-    return f"{shown} times too {'high' if factor > 1 else 'low'}, as in another unit"
+    return f"{shown} times too {'high' if factor > 1 else 'low'}, as {origin} another unit"
 
 
 def _roundest(low: float, high: float) -> float:
@@ -226,19 +217,3 @@ def _roundest(low: float, high: float) -> float:
         return math.nan
     rounded = (float(f"{middle:.{digits}g}") for digits in range(1, 17))
     return next((each for each in rounded if low <= each <= high), middle)
-
-
-def describe(
-    records: Records, index: Ints, used: Floats, expected: Floats, mistake: LimitMistake | None
-) -> str:
-    """'0.25 mg/L, the largest limit for all; the right limit is 0.05 or 0.1 mg/L'."""
-    theirs = phrases.limits(records, index, expected)
-    if mistake and mistake.rule == "wrong-scale":
-        shown = phrases.amounts(records, index, used, logged=True)
-        right = phrases.amounts(records, index, expected, logged=True)
-        if records.scale != "linear":
-            theirs = f"{right} on this scale, for {theirs}"
-    else:
-        shown = phrases.limits(records, index, used)
-    how = f", {mistake.how}" if mistake and mistake.how else ""
-    return f"{shown}{how}; the right limit is {theirs}"

@@ -1,20 +1,16 @@
-"""Finding the parts of a control stream by the values that they compute, and quoting them."""
+"""Finding the parts of a control stream by the values that they compute, and editing them."""
 
 import re
 from collections.abc import Iterable
 from functools import cached_property
 
-import numpy as np
-
-from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.core.findings import CodeQuote
-from assay_audit.fits.nonmem.control import flow
-from assay_audit.fits.nonmem.data.events import Study
-from assay_audit.fits.nonmem.edits.phrasing import Phrasing
+from assay_audit.core.arrays import Bools, Floats, gather, inverted
+from assay_audit.edits.edit import Correction, Edit, Span
+from assay_audit.edits.nonmem.phrasing import Phrasing
 from assay_audit.fits.nonmem.probing.bench import Seen, same
-from assay_audit.fits.nonmem.probing.probe import Probed
-from assay_audit.fits.nonmem.probing.recording import Recorded
+from assay_audit.fits.nonmem.probing.recording import ProbedStream
 from assay_audit.fits.nonmem.probing.sites import CDFS, Role, Site
+from assay_audit.model import flow
 from assay_audit.model.syntax import Call, Expression
 
 
@@ -24,24 +20,21 @@ def bracketed(text: str) -> str:
 
 
 class Lines:
-    """A row is one that NONMEM gets, and an index is into the records."""
+    """A row is one that NONMEM gets."""
 
-    def __init__(self, study: Study, probed: Probed, recorded: Recorded) -> None:
+    def __init__(self, code: ProbedStream, right: Floats) -> None:
+        """`right` has every record's right limit, on the scale of the value column."""
+        study, probed, recorded = code.study, code.probed, code.recorded
         self._study, self._probed, self._recorded = study, probed, recorded
-        self._source, self._scale = study.dataset.control.source, recorded.records.scale
+        self.source, self._scale = study.dataset.control.source, recorded.records.scale
+        self._record = inverted(recorded.event_rows, len(probed.events))
+        self._wanted = gather(right, self._record)
         self._sites = {name: s for name, s in probed.bench.sites.by_name.items() if s.span}
         self._seen, self._found = probed.censored_view, probed.treatments
         self._phrasing = Phrasing(study, probed, self._scale)
 
-    def _rows(self, index: Ints | Bools) -> Bools:
-        rows = np.zeros(len(self._found.way) + 1, bool)
-        rows[self._recorded.event_rows[index]] = True
-        return rows[:-1]
-
-    def _by_row(self, values: Floats) -> Floats:
-        rows = np.full(len(self._found.way) + 1, np.nan)
-        rows[self._recorded.event_rows] = values
-        return rows[:-1]
+    def _rows(self, records: Bools) -> Bools:
+        return gather(records, self._record, False)
 
     def _feeding(self, rows: Bools, seen: Seen | None = None) -> list[Site]:
         """The sites that all these rows pass, in the order of the code."""
@@ -52,32 +45,42 @@ class Lines:
 
     def _text(self, site: Site) -> str:
         assert site.span
-        return self._source.text[slice(*site.span)]
+        return self.source.text[slice(*site.span)]
 
     def _line(self, site: Site) -> int:
         assert site.span
-        return self._source.line(site.span[0])
+        return self.source.line(site.span[0])
 
-    def _quote(
+    def _statement(self, site: Site) -> Span:
+        """The lines of a site, without the blanks round them."""
+        assert site.span
+        first, last = self.source.whole_lines(*site.span)
+        text = self.source.text[first:last]
+        return last - len(text.lstrip()), first + len(text.rstrip())
+
+    def _mend(
         self, site: Site | None, replacement: str | None = None, before: Iterable[str] = ()
-    ) -> CodeQuote | None:
+    ) -> Correction | None:
+        """Blame a site, replace it, and put some statements before its own."""
         if site is None or site.span is None:
             return None
-        text, (start, end) = self._source.text, site.span
-        first, last = self._source.whole_lines(start, end)
-        isbracketed = text[:start].rstrip().endswith("(") and text[end:].lstrip().startswith(")")
-        if replacement and site.role in (Role.PART, Role.DIVISOR) and not isbracketed:
+        if not replacement:
+            return Correction(site.span)
+        text, (start, end) = self.source.text, site.span
+        in_brackets = text[:start].rstrip().endswith("(") and text[end:].lstrip().startswith(")")
+        if site.role in (Role.PART, Role.DIVISOR) and not in_brackets:
             replacement = bracketed(replacement)
-        corrected = replacement and "\n".join(
-            [*before, (text[first:start] + replacement + text[end:last]).strip()]
-        )
-        written = text[first:last].strip()
-        return CodeQuote(
-            file=str(self._source.path),
-            line=self._source.line(start),
-            text=written,
-            corrected=corrected if corrected and corrected != written else None,
-        )
+        first, lines = self._statement(site)[0], "".join(f"{each}\n" for each in before)
+        inserted = [Edit((first, first), lines)] if lines else []
+        return Correction(site.span, (*inserted, Edit(site.span, replacement)))
+
+    def _written(self, site: Site) -> str:
+        return self.source.text[slice(*self._statement(site))]
+
+    def _restate(self, site: Site, *lines: str) -> Correction:
+        """Replace the whole statement that holds a site."""
+        assert site.span
+        return Correction(site.span, (Edit(self._statement(site), "\n".join(lines)),))
 
     def _commonest(
         self, rows: Bools, sites: Iterable[Site], seen: Seen | None = None
@@ -90,8 +93,10 @@ class Lines:
         return max(filter(passing, reversed(list(sites))), key=passing, default=None)
 
     def _response(self, rows: Bools) -> Site | None:
-        sites = [s for s in self._sites.values() if s.target == "Y" and s.role is Role.WHOLE]
-        return self._commonest(rows, sites, self._probed.branch.coded.seen)
+        return self._commonest(rows, self._assigning("Y"), self._probed.branch.coded.seen)
+
+    def _assigning(self, name: str) -> list[Site]:
+        return [s for s in self._sites.values() if s.target == name and s.role is Role.WHOLE]
 
     def _cdf(self, rows: Bools) -> Site | None:
         return self._commonest(rows, (s for s in self._sites.values() if s.function in CDFS))
@@ -109,4 +114,4 @@ class Lines:
         """By their text, which for these need not be a site's."""
         written = site.written.arguments if isinstance(site.written, Call) else ()
         spans = ((self._probed.bench.coded.translator.span(each), each) for each in written)
-        return {self._source.text[slice(*span)]: each for span, each in spans if span}
+        return {self.source.text[slice(*span)]: each for span, each in spans if span}

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assay_audit.fits.nonmem.control import flow
 from assay_audit.fits.nonmem.control.advans import Structure, changes
 from assay_audit.fits.nonmem.control.expressions import Translator
 from assay_audit.fits.nonmem.control.functions import combined, selected
@@ -15,6 +14,7 @@ from assay_audit.fits.nonmem.control.stream import Control
 from assay_audit.fits.nonmem.control.text import upper
 from assay_audit.fits.nonmem.control.vocabulary import Vocabulary
 from assay_audit.fits.nonmem.data.events import NEW_TIME, OBSERVED, SUPPLIED, Study, is_on
+from assay_audit.model import flow
 from assay_audit.model.model import ONE, ZERO, Compartment, Form, Input, Model, Switch
 from assay_audit.model.parameters import Parameters
 from assay_audit.model.syntax import Assign, Expression, Function, If, Name, Number, Statement, call
@@ -104,12 +104,7 @@ def assemble(control: Control, study: Study, parameters: Parameters, form: Form)
 
 def _carried(statements: list[Statement]) -> set[str]:
     """The variables that a block reads before it assigns them."""
-    read: set[str] = set()
-    seen: set[str] = set()
-    for each, conditions in flow.assignments(statements):
-        read |= flow.names_in(each.expression, *conditions) - seen
-        seen.add(each.name)
-    return read & seen
+    return flow.read_first(statements).keys() & flow.assigned(statements)
 
 
 def _on_each_row(code: Code, random: set[str]) -> tuple[Statement, ...]:
@@ -209,29 +204,11 @@ def _roots(model: Model) -> set[str]:
     return flow.names_in(*parts, *modifiers) | {*BOUNDS, SIDE_EFFECT}
 
 
-def _live(statements: tuple[Statement, ...], names: set[str]) -> tuple[Statement, ...]:
-    """Without the statements that only serve tables."""
-    kept: list[Statement] = []
-    for each in statements:
-        if isinstance(each, Assign):
-            kept += [each] * (each.name in names)
-        elif flow.assigned([each]) & names:
-            if isinstance(each, If):
-                kept.append(
-                    replace(
-                        each, then=_live(each.then, names), otherwise=_live(each.otherwise, names)
-                    )
-                )
-            else:
-                kept.append(replace(each, body=_live(each.body, names)))
-    return tuple(kept)
-
-
 def essence(model: Model) -> str:
     """A text that is the same for two models that compute the same likelihood in the same way."""
     blocks = (model.setup, model.dynamics, model.observation)
     live = flow.reachable(flow.sources(sum(blocks, ())), _roots(model))
-    code = [_live(block, live) for block in blocks]
+    code = [flow.rewritten(block, lambda a: a if a.name in live else None) for block in blocks]
     return re.sub(r"line=\d+", "", repr((code, model.compartments, model.inputs, model.form)))
 
 

@@ -11,12 +11,13 @@ from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.wording import number
 from assay_audit.data.options import Scale
 from assay_audit.data.scales import to_concentration
-from assay_audit.fits.nonmem.control import flow
 from assay_audit.fits.nonmem.data.events import Study
 from assay_audit.fits.nonmem.data.filters import fortran_numbers
 from assay_audit.fits.nonmem.data.naming import role_of
 from assay_audit.fits.nonmem.probing.bench import Changes, same
 from assay_audit.fits.nonmem.probing.probe import Probed
+from assay_audit.fits.treatments import same_limit
+from assay_audit.model import flow
 
 _MOST_CASES = 8
 _LOG = {"linear": "{}", "log": "LOG({})", "log10": "LOG10({})"}
@@ -51,11 +52,9 @@ class Phrasing:
         amounts = to_concentration(right[rows], self.scale)
         for name, values in self._items.items():
             if len(set(amounts)) > 1 or role_of(name) == "limit":
-                if np.allclose(values[rows], amounts, rtol=1e-3, atol=0):
+                if same_limit(values[rows], amounts).all():
                     return logged(name, scale)
-                if not as_concentration and np.allclose(
-                    values[rows], right[rows], rtol=1e-3, atol=0
-                ):
+                if not as_concentration and same_limit(values[rows], right[rows]).all():
                     return name
         return (
             logged(number(amounts[0]), scale) if np.allclose(amounts, amounts[0], atol=0) else None

@@ -2,147 +2,132 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from functools import partial
 
 import numpy as np
 
-from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.core.findings import CodeQuote
-from assay_audit.core.wording import listing
+from assay_audit.analysis.cause import Part
+from assay_audit.core.arrays import Bools, Ints
 from assay_audit.data.scales import to_concentration
-from assay_audit.fits.nonmem.control import flow
-from assay_audit.fits.nonmem.edits.lines import Lines, bracketed
-from assay_audit.fits.nonmem.edits.phrasing import logged
+from assay_audit.edits.edit import Correction
+from assay_audit.edits.nonmem.lines import Lines, bracketed
+from assay_audit.edits.nonmem.phrasing import logged
 from assay_audit.fits.nonmem.probing.bench import same
 from assay_audit.fits.nonmem.probing.sites import LOGS, Role, Site
-from assay_audit.fits.treatments import Way
+from assay_audit.fits.treatments import SAME_LIMIT, SAME_SD, Way
+from assay_audit.model import flow
 from assay_audit.model.model import Form
 from assay_audit.model.syntax import Function, Number
 
 _TINY, _HARMLESS_OFFSET = "1E-12", "1E-30"
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
-
-
-def _quiet(method: Callable[_P, _T]) -> Callable[_P, _T]:
-    @wraps(method)
-    def without_warnings(*args: _P.args, **kwargs: _P.kwargs) -> _T:
-        with np.errstate(all="ignore"):  # Values that are not finite simply match nothing.
-            return method(*args, **kwargs)
-
-    return without_warnings
 
 
 class Corrections(Lines):
-    """The `Quotes` of a control stream."""
+    def of(self, part: Part, index: Ints) -> Correction | None:
+        """For the records `index`."""
+        if part is Part.EXCLUSION:
+            return self._exclusion(index)
+        corrections: dict[Part, Callable[[Bools], Correction | None]] = {
+            Part.LIMIT: self._limit,
+            Part.SCALE: partial(self._limit, rescale=True),
+            Part.SECOND_LOGARITHM: self._second_logarithm,
+            Part.BRANCH: self._branch,
+            Part.THRESHOLD: self._threshold,
+            Part.PROBABILITY: self._probability,
+            Part.SD: self._sd,
+            Part.TAIL: self._tail,
+            Part.CONSTANT: self._constant,
+            Part.FLOOR: lambda _: self._without("YLO"),
+            Part.CEILING: lambda _: self._without("YUP"),
+            Part.GUARD: self._guard,
+        }
+        with np.errstate(all="ignore"):  # Values that are not finite simply match nothing.
+            return corrections[part](np.isin(self._record, index))
 
-    @_quiet
-    def limit(self, index: Ints, right: Floats, *, rescale: bool) -> CodeQuote | None:
-        rows, wanted = self._rows(index), self._by_row(right)
+    def _limit(self, rows: Bools, *, rescale: bool = False) -> Correction | None:
         if np.isnan(self._found.limit[rows]).all():
-            return self._truncation(rows, wanted)
+            return self._truncation()
         used, feeding = self._found.limit, self._feeding(rows)
         holders = self._equal(feeding, used, rows)
         if not holders:
-            passed = [
-                s
-                for s in self._sites.values()
-                if self._equal([s], used, rows & self._seen.feeds(s.name))
-            ]
-            return self._quote(self._commonest(rows, passed) or self._cdf(rows))
-        if rescale and (quote := self._logarithm_on_several_lines(rows, wanted)):
-            return quote
+            sites = self._sites.values()
+            passed = (s for s in sites if self._equal([s], used, rows & self._seen.feeds(s.name)))
+            return self._mend(self._commonest(rows, passed) or self._cdf(rows))
         if rescale:
-            return self._rescaled(holders, rows, wanted)
+            return self._logarithm_on_several_lines(rows) or self._rescaled(holders, rows)
         unlogged = self._equal(feeding, to_concentration(used, self._scale), rows)
         site = (unlogged or holders)[0]
-        return self._with_limit(
-            site, wanted, self._seen.feeds(site.name), as_concentration=bool(unlogged)
-        )
+        return self._with_limit(site, self._seen.feeds(site.name), as_concentration=bool(unlogged))
 
     def _with_limit(
-        self, site: Site, wanted: Floats, rows: Bools, *, as_concentration: bool
-    ) -> CodeQuote | None:
+        self, site: Site, rows: Bools, as_concentration: bool = False
+    ) -> Correction | None:
         """Give a site the right limit on all the rows that pass it."""
-        rows = rows & ~np.isnan(wanted)
+        rows = rows & ~np.isnan(self._wanted)
         if not rows.any():
-            return self._quote(site)
-        if text := self._phrasing.limit(wanted, rows, as_concentration=as_concentration):
-            return self._quote(site, text)
+            return self._mend(site)
+        if text := self._phrasing.limit(self._wanted, rows, as_concentration=as_concentration):
+            return self._mend(site, text)
         cases = self._phrasing.limit_cases(
-            wanted, rows, "QLIMIT", as_concentration=as_concentration
+            self._wanted, rows, "QLIMIT", as_concentration=as_concentration
         )
-        return self._quote(site, "QLIMIT" if cases else None, cases)
+        return self._mend(site, "QLIMIT" if cases else None, cases)
 
-    def _rescaled(self, holders: list[Site], rows: Bools, wanted: Floats) -> CodeQuote | None:
+    def _rescaled(self, holders: list[Site], rows: Bools) -> Correction | None:
         logs = [site for site in holders if site.function in LOGS]
         whole = [site for site in holders if site.role is Role.WHOLE]
         site = (logs or whole or holders)[-1]
         within = [self._sites[name] for name in site.parts if name in self._sites and logs] + [site]
         for each in within:
             value = self._seen.value(each.name)
-            if same(value, wanted, 1e-3)[rows].all():
-                return self._quote(site, self._text(each))
-            if same(value, to_concentration(wanted, self._scale), 1e-3)[rows].all():
-                return self._quote(site, logged(self._text(each), self._scale))
-        return self._with_limit(site, wanted, self._seen.feeds(site.name), as_concentration=False)
+            if same(value, self._wanted, SAME_LIMIT)[rows].all():
+                return self._mend(site, self._text(each))
+            if same(value, to_concentration(self._wanted, self._scale), SAME_LIMIT)[rows].all():
+                return self._mend(site, logged(self._text(each), self._scale))
+        return self._with_limit(site, self._seen.feeds(site.name))
 
-    def _logarithm_on_several_lines(self, rows: Bools, wanted: Floats) -> CodeQuote | None:
-        """Where each assay has a line of its own, the first stands for them all."""
+    def _logarithm_on_several_lines(self, rows: Bools) -> Correction | None:
+        """Where each assay has a line of its own."""
         logs = {
             s: rows & self._seen.feeds(s.name) for s in self._sites.values() if s.function in LOGS
         }
         sites = [
             s for s, own in logs.items() if own.any() and self._equal([s], self._found.limit, own)
         ]
-        if len(sites) < 2 or (quote := self._rescaled(sites[:1], logs[sites[0]], wanted)) is None:
+        found = [each for s in sites if (each := self._rescaled([s], logs[s]))]
+        if len(found) < 2:
             return None
-        others = (
-            f" ; likewise on line{'s' * (len(sites) > 2)} {listing(map(self._line, sites[1:]))}"
-        )
-        return replace(quote, corrected=quote.corrected and quote.corrected + others)
+        return Correction(found[0].span, tuple(edit for each in found for edit in each.edits))
 
-    @_quiet
-    def second_logarithm(self, index: Ints) -> CodeQuote | None:
-        rows = self._rows(index)
+    def _second_logarithm(self, rows: Bools) -> Correction | None:
         for site in (s for s in self._sites.values() if s.function in LOGS):
             for part in self._parts(site):
                 if (self._seen.value(part.name)[0, rows] < 0).any():
-                    return self._quote(site, self._text(part))
+                    return self._mend(site, self._text(part))
         return None
 
-    @_quiet
-    def threshold(self, index: Ints, right: Floats) -> CodeQuote | None:
+    def _threshold(self, rows: Bools) -> Correction | None:
         """The comparison of DV that chooses the branch."""
         deciding = self._probed.bench.deciding
         tests = (s for s in self._sites.values() if s.role is Role.TEST and s.name in deciding)
         if (site := next((s for s in tests if "DV" in s.reads), None)) is None:
-            return self._quote(self._response(self._rows(index)))
-        wanted = self._by_row(right)
-        limit = self._phrasing.limit(wanted, self._found.censored & ~np.isnan(wanted))
+            return self._mend(self._response(rows))
+        limit = self._phrasing.limit(self._wanted, self._found.censored & ~np.isnan(self._wanted))
         test = re.match(r"(?i)DV\s*(\.[LG][TE]\.|[<>]=?)\s*", self._text(site))
-        return self._quote(site, test[0] + limit if test and limit else None)
+        return self._mend(site, test[0] + limit if test and limit else None)
 
-    def _bounds(self, name: str) -> list[Site]:
-        return [s for s in self._sites.values() if s.target == name and s.role is Role.WHOLE]
+    def _without(self, bound: str) -> Correction | None:
+        sites = self._assigning(bound)
+        return self._restate(sites[0], f"; {self._written(sites[0])}") if sites else None
 
-    def truncation(self, *, upper: bool) -> CodeQuote | None:
-        quote = self._quote(next(iter(self._bounds("YUP" if upper else "YLO")), None))
-        return quote and replace(quote, corrected=f"; {quote.text}")
-
-    def _truncation(self, rows: Bools, wanted: Floats) -> CodeQuote | None:
-        sites = self._bounds("YLO")
+    def _truncation(self) -> Correction | None:
+        sites = self._assigning("YLO")
         if len(sites) != 1:
-            return self._quote(sites[-1] if sites else None)
-        return self._with_limit(
-            sites[0], wanted, self._found.way == Way.MEASURED, as_concentration=False
-        )
+            return self._mend(sites[-1] if sites else None)
+        return self._with_limit(sites[0], self._found.way == Way.MEASURED)
 
-    @_quiet
-    def sd(self, index: Ints) -> CodeQuote | None:
-        rows, normal = self._rows(index), self._probed.branch.normal
+    def _sd(self, rows: Bools) -> Correction | None:
+        normal = self._probed.branch.normal
         feeding = self._feeding(rows)
         late = {site.name for site in self._probed.bench.sites.late}
         own = [s for s in feeding if s.name in late and not normal.seen.feeds(s.name)[rows].any()]
@@ -150,11 +135,13 @@ class Corrections(Lines):
         holders = [
             s
             for s in feeding
-            if np.allclose(np.abs(self._seen.value(s.name)[0, rows]), used[rows], rtol=2e-3, atol=0)
+            if np.allclose(
+                np.abs(self._seen.value(s.name)[0, rows]), used[rows], rtol=2 * SAME_SD, atol=0
+            )
         ]
         divisors = [s for s in holders if s.role is Role.DIVISOR and (s in own or normal.densities)]
         if not divisors:
-            return self._quote(self._cdf(rows) or self._response(rows))
+            return self._mend(self._cdf(rows) or self._response(rows))
         site = divisors[-1]
         passing = self._seen.feeds(site.name) & self._found.censored
         text = self._phrasing.sd(passing, self._line(site), {})
@@ -163,27 +150,25 @@ class Corrections(Lines):
             site = definitions[0]
             passing = self._seen.feeds(site.name) & self._found.censored
             if self._found.uses_variance[passing].all():
-                return self._quote(site, f"SQRT({self._text(site)})")
+                return self._mend(site, f"SQRT({self._text(site)})")
             text = self._phrasing.sd(passing, self._line(site), {})
-        return self._quote(site, text)
+        return self._mend(site, text)
 
-    @_quiet
-    def tail(self, index: Ints) -> CodeQuote | None:
-        rows = self._rows(index)
+    def _tail(self, rows: Bools) -> Correction | None:
         subtractions = (s for s in self._feeding(rows) if s.function is Function.SUBTRACT)
         differences = [(s, *parts) for s in subtractions if len(parts := self._parts(s)) == 2]
         for site, left, right in differences:
             if left.written == Number(1) and right.name in self._probabilities:
-                return self._quote(site, self._text(right))
+                return self._mend(site, self._text(right))
         cdf = self._cdf(rows)
         for site, left, right in differences:
             if self._equal([right], self._found.limit, rows):
-                return self._quote(site, f"{self._text(right)} - {bracketed(self._text(left))}")
+                return self._mend(site, f"{self._text(right)} - {bracketed(self._text(left))}")
         if cdf is None or not (argument := self._parts(cdf)):
-            return self._quote(cdf)
+            return self._mend(cdf)
         text = self._text(argument[0])
         is_negated = argument[0].function is Function.NEGATE
-        return self._quote(argument[0], text[1:] if is_negated else f"-{bracketed(text)}")
+        return self._mend(argument[0], text[1:] if is_negated else f"-{bracketed(text)}")
 
     def _adjusted(self, site: Site) -> str | None:
         """The text of the one operand that is a probability."""
@@ -195,10 +180,8 @@ class Corrections(Lines):
         is_logged = any("LOG" in text.upper().partition("PHI(")[0] for text in kept)
         return kept[0] if len(kept) == 1 and not is_logged else None
 
-    @_quiet
-    def constant(self, index: Ints) -> CodeQuote | None:
+    def _constant(self, rows: Bools) -> Correction | None:
         """The line that adds to, scales or floors a probability."""
-        rows = self._rows(index)
         offset = np.fmax.reduce(self._found.offset[rows])
         functions = [Function.ADD] if offset > 0 else [Function.MAX]
         if not np.isnan(self._found.factor[rows]).all():
@@ -206,9 +189,9 @@ class Corrections(Lines):
         for site in self._feeding(rows):
             if site.function in functions and (probability := self._adjusted(site)):
                 if site.function is not Function.ADD:
-                    return self._quote(site, probability)
+                    return self._mend(site, probability)
                 is_harmless = offset <= float(_HARMLESS_OFFSET)
-                return self._quote(
+                return self._mend(
                     site, None if is_harmless else f"{probability} + {_HARMLESS_OFFSET}"
                 )
         floors = (
@@ -217,45 +200,44 @@ class Corrections(Lines):
             if s.target in self._probabilities and not s.reads and s.role is Role.WHOLE
         )
         floor = next(floors, None)
-        return self._quote(floor, "1E-300") if floor else self._quote(self._response(rows))
+        return self._mend(floor, "1E-300") if floor else self._mend(self._response(rows))
 
-    @_quiet
-    def guard(self, index: Ints) -> CodeQuote | None:
-        normal, rows = self._probed.branch.normal, self._rows(index)
+    def _guard(self, rows: Bools) -> Correction | None:
+        normal = self._probed.branch.normal
         logs = (
             s for s in self._probed.bench.sites.late if s.span and s.function in LOGS and s.reads
         )
         log = self._commonest(rows, logs, normal.seen)
-        if log is None or (quote := self._quote(log)) is None or not (parts := self._parts(log)):
-            return self._quote(log)
+        if log is None or not (parts := self._parts(log)):
+            return self._mend(log)
         assert log.function
         terms = (
             self._operands(parts[0]) if parts[0].function in (Function.ADD, Function.MAX) else {}
         )
         if prediction := next((text for text, each in terms.items() if flow.names_in(each)), ""):
-            return self._quote(parts[0], f"{prediction} + {_TINY}")
-        if log.role is Role.WHOLE and re.match(r"(?i)IF\s*\(", quote.text):
+            return self._mend(parts[0], f"{prediction} + {_TINY}")
+        if log.role is Role.WHOLE and re.match(r"(?i)IF\s*\(", self._written(log)):
             right = f"{log.function.name}({self._text(parts[0])} + {_TINY})"
-            return replace(quote, corrected=f"{log.target} = {right}")
+            return self._restate(log, f"{log.target} = {right}")
         others = (s for s in self._sites.values() if s.role is Role.WHOLE and not s.reads)
         for site in others:
             if site.target == log.target or site.target in log.reads:
                 is_logged = site.target == log.target
-                return self._quote(site, f"{log.function.name}({_TINY})" if is_logged else _TINY)
-        return quote
+                return self._mend(site, f"{log.function.name}({_TINY})" if is_logged else _TINY)
+        return self._mend(log)
 
-    def _likelihood(self, rows: Bools, wanted: Floats, line: int) -> tuple[str | None, list[str]]:
+    def _likelihood(self, rows: Bools, line: int) -> tuple[str | None, list[str]]:
         """The right expression for Y on censored rows, and the statements that it needs."""
         normal, changes = self._probed.branch.normal, self._probed.branch.changes
-        rows = rows & ~np.isnan(wanted)
+        rows = rows & ~np.isnan(self._wanted)
         if not rows.any():
             return None, []
         mean = self._phrasing.variable(normal.moments(normal.seen)[0], rows, line, changes)
         sd = self._phrasing.sd(rows, line, changes)
-        limit = self._phrasing.limit(wanted, rows) or self._phrasing.variable(
-            wanted, rows, line, {}
+        limit = self._phrasing.limit(self._wanted, rows) or self._phrasing.variable(
+            self._wanted, rows, line, {}
         )
-        cases = [] if limit else self._phrasing.limit_cases(wanted, rows, "QLIMIT")
+        cases = [] if limit else self._phrasing.limit_cases(self._wanted, rows, "QLIMIT")
         if not (mean and sd and (limit or cases)):
             return None, []
         text = f"PHI(({limit or 'QLIMIT'} - {mean})/{bracketed(sd)})"
@@ -264,27 +246,24 @@ class Corrections(Lines):
         ).all()
         return f"-2*LOG({text})" if is_logged else text, cases
 
-    @_quiet
-    def probability(self, index: Ints, right: Floats) -> CodeQuote | None:
-        rows = self._rows(index)
+    def _probability(self, rows: Bools) -> Correction | None:
         if (site := self._response(rows)) is None:
             return None
         passing = self._probed.branch.coded.seen.feeds(site.name) & (
             self._found.way != Way.LEFT_OUT
         )
         if (passing & ~rows & (self._found.way == Way.MEASURED)).any():
-            return self._quote(site)
-        return self._quote(site, *self._likelihood(passing, self._by_row(right), self._line(site)))
+            return self._mend(site)
+        return self._mend(site, *self._likelihood(passing, self._line(site)))
 
-    @_quiet
-    def branch(self, index: Ints, right: Floats) -> CodeQuote | None:
+    def _branch(self, rows: Bools) -> Correction | None:
         """The test that sends records the wrong way or, where there is none, the line of Y."""
-        rows, bench, records = self._rows(index), self._probed.bench, self._recorded.records
+        bench, records = self._probed.bench, self._recorded.records
         deciders = {*self._probed.branch.decider, records.roles.get("status", "DV")} - {""}
         if not self._found.censored.any():
             deciders |= {"DV"}
         if not np.isnan(self._found.substitute[rows]).any():
-            return self.probability(index, right)
+            return self._probability(rows)
         tests = [
             s
             for s in self._sites.values()
@@ -293,7 +272,10 @@ class Corrections(Lines):
         values = bench.run_once({}, [site.name for site in tests]).traces[0].values
         in_fit = self._rows(records.in_fit)
         bql = (
-            self._rows(~records.quantified if records.above[index].all() else records.bql) & in_fit
+            self._rows(
+                ~records.quantified if records.above[self._record[rows]].all() else records.bql
+            )
+            & in_fit
         )
         quantified = self._rows(records.quantified) & in_fit & ~bql
         for site in tests:
@@ -305,13 +287,13 @@ class Corrections(Lines):
             picks_bql = (censored.mean() if len(censored) else 0.5) > (
                 measured.mean() if len(measured) else 0.5
             )
-            wanted, others = (bql, quantified) if picks_bql else (quantified, bql)
-            if (holds != wanted)[rows].any():
-                return self._quote(
+            chosen, others = (bql, quantified) if picks_bql else (quantified, bql)
+            if (holds != chosen)[rows].any():
+                return self._mend(
                     site,
-                    self._phrasing.test(wanted, others, deciders) or self._inclusive(site, rows),
+                    self._phrasing.test(chosen, others, deciders) or self._inclusive(site, rows),
                 )
-        return self._censoring_block(rows, bql, quantified, self._by_row(right))
+        return self._censoring_block(rows, bql, quantified)
 
     def _inclusive(self, site: Site, rows: Bools) -> str | None:
         """The comparison with its other treatment of a value that equals the limit."""
@@ -323,30 +305,23 @@ class Corrections(Lines):
             r"(?i)\.[LG][TE]\.|[<>]=?", lambda found: other[found[0].upper()], self._text(site)
         )
 
-    def _censoring_block(
-        self, rows: Bools, bql: Bools, quantified: Bools, wanted: Floats
-    ) -> CodeQuote | None:
-        site = self._response(rows)
-        if site is None or (quote := self._quote(site)) is None:
+    def _censoring_block(self, rows: Bools, bql: Bools, quantified: Bools) -> Correction | None:
+        if (site := self._response(rows)) is None:
             return None
+        written = self._written(site)
         if (self._found.way[rows] == Way.WITHOUT_ERROR).all():
-            return replace(quote, corrected=f"F_FLAG = 1\n{quote.text}")
+            return self._restate(site, "F_FLAG = 1", written)
         passing = bql & self._probed.branch.coded.seen.feeds(site.name)
-        likelihood, cases = self._likelihood(passing, wanted, quote.line)
+        likelihood, cases = self._likelihood(passing, self._line(site))
         test = self._phrasing.test(bql, quantified, set())
-        if not (likelihood and test and re.match(r"(?i)Y\s*=", quote.text)):
-            return quote
+        if not (likelihood and test and re.match(r"(?i)Y\s*=", written)):
+            return self._mend(site)
         censored = [f"IF ({test}) THEN", "  F_FLAG = 1", f"  Y = {likelihood}"]
-        lines = [*cases, *censored, "ELSE", "  F_FLAG = 0", f"  {quote.text}", "ENDIF"]
-        return replace(quote, corrected="\n".join(lines))
-
-    def exclusion(self, index: Ints) -> CodeQuote | None:
-        rows = self._recorded.records.position[index]
-        place = next(
-            (e.place for e in self._study.dataset.exclusions if e.column and e.rows[rows].any()),
-            None,
+        return self._restate(
+            site, *cases, *censored, "ELSE", "  F_FLAG = 0", f"  {written}", "ENDIF"
         )
-        if place is None:
-            return None
-        text = self._source.text[slice(*self._source.whole_lines(place, place))].strip()
-        return CodeQuote(file=str(self._source.path), line=self._source.line(place), text=text)
+
+    def _exclusion(self, index: Ints) -> Correction | None:
+        rows, filters = self._recorded.records.position[index], self._study.dataset.exclusions
+        places = (each.place for each in filters if each.column and each.rows[rows].any())
+        return next((Correction((at, at)) for at in places if at is not None), None)

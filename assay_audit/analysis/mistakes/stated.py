@@ -1,17 +1,17 @@
 """Naming the cause where the data or the code show the limit that is used."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from assay_audit.analysis import phrases
 from assay_audit.analysis.cause import Cause
-from assay_audit.analysis.mistakes.limit_mistakes import LimitMistake, LimitMistakes, describe
+from assay_audit.analysis.mistakes.limits import LimitMistakes
+from assay_audit.analysis.mistakes.mistake import Mistake, other_rules, wrong_limit
 from assay_audit.analysis.mistakes.search import Candidate, explain
-from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.core.findings import Source
-from assay_audit.core.wording import listing
+from assay_audit.core.arrays import Floats, Ints
 from assay_audit.data.column import Groups, combined_key
 from assay_audit.data.records import Records
 from assay_audit.data.stated import Stated
@@ -23,17 +23,12 @@ class NamedLimit:
 
     rule: str
     index: Ints
-    mistake: LimitMistake | None
+    mistake: Mistake | None
     also_fits: tuple[str, ...] = ()
 
 
 def name_limits(
-    records: Records,
-    used: Stated,
-    expected: Floats,
-    *,
-    lognormal: bool = False,
-    further: Sequence[LimitMistake] = (),
+    records: Records, used: Stated, expected: Floats, further: Sequence[Mistake] = ()
 ) -> list[NamedLimit]:
     """Compare limits on the value's scale, one per record. Where either is NaN, nothing is said."""
     deviates = used.differs_from(expected)
@@ -50,14 +45,17 @@ def name_limits(
     low = records.groups.highest(used.values[wrong] - used.rounding[wrong], wrong)
     high = records.groups.lowest(used.values[wrong] + used.rounding[wrong], wrong)
 
-    def fits(mistake: LimitMistake) -> Callable[[Ints], Bools]:
-        return lambda at: used[index[at]].equals(mistake.limit(index[at]))
+    def candidate(mistake: Mistake) -> Candidate[Mistake]:
+        bound = mistake.bound or expected.take
+        return Candidate(
+            mistake,
+            lambda at: used[index[at]].equals(bound(index[at])),
+            mistake.tier,
+            mistake.is_common and partial(mistake.is_common, index[groups.first]),
+            mistake.closed,
+        )
 
-    mistakes = [*further, *LimitMistakes(records, expected, low, high, lognormal)]
-    candidates = [
-        Candidate(each, fits(each), each.tier, acceptance(each, index[groups.first]), each.closed)
-        for each in mistakes
-    ]
+    candidates = list(map(candidate, [*further, *LimitMistakes(records, expected, low, high)]))
     explanations, rest = explain(groups.codes, deviates[index], candidates)
     named = []
     for mistake in dict.fromkeys(each.what for each in explanations):
@@ -68,32 +66,11 @@ def name_limits(
     return [*named, NamedLimit("wrong-limit", index[rest], None)] if len(rest) else named
 
 
-def acceptance(mistake: LimitMistake, members: Ints) -> Callable[[Bools], bool] | None:
-    is_common = mistake.is_common
-    return (lambda fits: is_common(fits, members)) if is_common else None
-
-
-def other_rules(rule: str, rivals: Iterable[str]) -> tuple[str, ...]:
-    # One limit for all is always some other assay's limit too, which says nothing new.
-    implied = {rule, "wrong-limit"} if rule == "common-limit" else {rule}
-    return tuple(each for each in dict.fromkeys(rivals) if each not in implied)
-
-
-def rivals_sentence(also_fits: Sequence[str]) -> str:
-    rivals = listing(also_fits, last="or")
-    return f" On some or all of them, {rivals} would give the same numbers." if rivals else ""
-
-
 def limit_cause(
-    records: Records, named: NamedLimit, used: Stated, expected: Floats, source: Source
+    records: Records, named: NamedLimit, used: Stated, expected: Floats, verb: str
 ) -> Cause:
+    """`verb` stands between the records and 'the limit', as 'carry' and 'are scored at' do."""
     index = named.index
-    verb = {
-        "data": phrases.agree(index, "carries", "carry") + " the limit",
-        "fit": phrases.agree(index, "is", "are") + " scored at the limit",
-    }[source]
-    detail = describe(records, index, used.values[index], expected[index], named.mistake)
-    message = f"{phrases.some_records(records, index)} {verb} {detail}."
-    return Cause(
-        message + rivals_sentence(named.also_fits), index, source=source, also_fits=named.also_fits
-    )
+    detail = wrong_limit(records, index, named.mistake, used.values[index], expected[index])
+    message = f"{phrases.some_records(records, index)} {verb} the limit {detail}."
+    return Cause(message, index, also_fits=named.also_fits)

@@ -1,0 +1,1 @@
+"""Corrections of a user's files: where a finding stands in them, and the text that mends it."""
