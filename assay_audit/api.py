@@ -17,7 +17,7 @@ from assay_audit.data.group_limits import require_one_end_point
 from assay_audit.fits.dispatch import read_fit
 from assay_audit.inputs import Data, Inputs
 from assay_audit.result import Result, refuse_to_overwrite
-from assay_audit.rules.runner import judge
+from assay_audit.rules.runner import Judgement, judge
 from assay_audit.rules.waivers import Waiver, Waivers, labels_of_file
 
 PathLike = str | os.PathLike[str]
@@ -40,7 +40,8 @@ def check(
     refuse_to_overwrite(inputs.config, named)
     pooled = inputs.records(named)
     require_one_end_point(pooled)
-    evidences = [Evidence(records, pooled=pooled) for records in pooled]
+    request = Request(method=inputs.config.bql_method)
+    evidences = [Evidence(records, request=request, pooled=pooled) for records in pooled]
     return _conclude(
         evidences, inputs, describe_call("check", named, {"config": config, **options})
     )
@@ -52,7 +53,7 @@ def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Resu
     `fit` is a table with a prediction and a log-likelihood per record (a path or a DataFrame), a
     NONMEM control stream, a Monolix project, an nlmixr2 export, posterior draws, or a table of
     subject log-likelihoods. The options are as for `check`, and `data`, `residual`, `sd`,
-    `model`, `sample`, `seed`, `by`, `exact` and `impact`.
+    `model`, `sample`, `seed`, `by`, `before_run`, `exact` and `impact`.
     """
     inputs, named = _inputs(config, options), _data(fit)
     settings, fit_options = inputs.config, inputs.fit_options(named)
@@ -68,6 +69,8 @@ def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Resu
         by=tuple(settings.by),
         exact=settings.exact,
         impact=settings.impact,
+        method=settings.bql_method,
+        before_run=settings.before_run,
     )
     call = describe_call("audit", [named], {"config": config, **options})
     return _conclude([Evidence(audited.records, audited, request)], inputs, call)
@@ -85,16 +88,18 @@ def _inputs(config: PathLike | None, options: dict[str, Any]) -> Inputs:
     return inputs
 
 
-def _with_fit(result: Result, evidence: Evidence) -> Result:
+def _with_fit(result: Result, evidence: Evidence, judgement: Judgement) -> Result:
     from assay_audit.analysis.diagnostics.frequency import diagnostics
     from assay_audit.analysis.summary import fit as fit_summary
 
+    impact, notes = fit_summary.impact(evidence, judgement.unmended)
+    assumptions = [*result.assumptions, *fit_summary.assumptions(evidence), *notes]
     return replace(
         result,
-        assumptions=list(dict.fromkeys([*result.assumptions, *fit_summary.assumptions(evidence)])),
+        assumptions=list(dict.fromkeys(assumptions)),
         fit=fit_summary.fit_summary(evidence),
-        likelihood=fit_summary.likelihood(evidence),
-        impact=fit_summary.impact(evidence),
+        likelihood=fit_summary.likelihood(evidence, judgement.gaps),
+        impact=impact,
         diagnostics=diagnostics(evidence),
     )
 
@@ -128,7 +133,11 @@ def _conclude(evidences: list[Evidence], inputs: Inputs, call: str) -> Result:
         findings=judgement.findings,
         checks=judgement.checks,
         readings=[summary.reading(each) for each in evidences],
-        assays=[group for each in evidences for group in summary.assay_groups(each)],
+        assays=[
+            group
+            for each in evidences
+            for group in summary.assay_groups(each, judgement.at_wrong_limits(each.records))
+        ],
         ledger=summary.ledger(evidences),
         sources=summary.sources(evidences),
         assumptions=summary.assumptions(evidences),
@@ -140,7 +149,7 @@ def _conclude(evidences: list[Evidence], inputs: Inputs, call: str) -> Result:
         _inputs=inputs.read.inputs,
     )
     if first.audited:
-        result = _with_fit(result, first)
+        result = _with_fit(result, first, judgement)
     result = with_writable_names(result)
     result.write(report=config.report, json=config.json_file, records=config.records)
     return result

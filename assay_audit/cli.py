@@ -182,6 +182,13 @@ _checking = _options(
         help="The laboratory's own results. Repeatable.",
     ),
     click.option("--key", metavar="NAME", multiple=True, help="Joins the source. Repeatable."),
+    click.option(
+        "--method",
+        "bql_method",
+        type=click.Choice(["M1", "M2", "M3", "M4", "M5", "M6", "M7", "M7+"], case_sensitive=False),
+        metavar="NAME",
+        help="The planned BQL method: M1 to M7, or M7+.",
+    ),
     _file("--config", "Settings and waivers, in TOML."),
     _file("--report", "Write the HTML report.", "FILE.html"),
     _file("--json", "Write the JSON; - prints it, and nothing else."),
@@ -235,6 +242,7 @@ def check(data: tuple[Path, ...], **options: Any) -> None:
 @click.option("--sample", type=int, metavar="N", help="Records to work step by step. [default: 12]")
 @click.option("--seed", type=int, metavar="S", help="Seeds the sample. [default: 0]")
 @click.option("--by", metavar="NAME", multiple=True, help="A grouping for diagnostics. Repeatable.")
+@click.option("--before-run", is_flag=True, default=None, help="Audit data and code alone.")
 @click.option("--exact", is_flag=True, default=None, help="Add the exact marginal likelihood.")
 @click.option("--impact", is_flag=True, default=None, help="Add the corrected estimates.")
 def audit(fit: Path, **options: Any) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import pandas as pd
 from pydantic import (
     AfterValidator,
+    AliasChoices,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -21,6 +22,7 @@ from pydantic_core import ErrorDetails
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import MEGABYTE, read_text
+from assay_audit.core.results import BqlMethod
 from assay_audit.core.wording import listing, quoted, suggestion
 from assay_audit.data.names import ROLES
 from assay_audit.data.settings import DateOrder, Decimal, Meaning, Scale, Substitution
@@ -37,6 +39,10 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int | float) else value
+
+
+def _in_capitals(value: object) -> object:
+    return value.strip().upper() if isinstance(value, str) else value
 
 
 def _one_of(choices: Mapping[str, object] | tuple[str, ...], kind: str) -> AfterValidator:
@@ -224,6 +230,12 @@ class Config(DataSettings):
     """The seed of that sample, and of every simulation."""
     by: Texts = []
     """Further groupings for the diagnostics."""
+    bql_method: Annotated[BqlMethod | None, BeforeValidator(_in_capitals)] = Field(
+        default=None, validation_alias=AliasChoices("bql_method", "method")
+    )
+    """The planned treatment of BQL records (`--method`)."""
+    before_run: bool = False
+    """Audit data and code alone, at the initial estimates."""
     exact: bool = False
     """Add the exact marginal likelihood."""
     impact: bool = False

@@ -84,6 +84,7 @@ class Inputs:
             model=config.model,
             residual=config.residual,
             sd=config.sd,
+            before_run=config.before_run,
             assays={name: AssayModel(**dict(each)) for name, each in config.assays.items()},
         )
 

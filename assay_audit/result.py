@@ -12,7 +12,7 @@ import pandas as pd
 
 from assay_audit.analysis.cause import Affected
 from assay_audit.analysis.evidence import Evidence
-from assay_audit.analysis.summary.frame import key_columns, records_frame
+from assay_audit.analysis.summary.frame import key_columns, records_frame, time_label
 from assay_audit.config import Config
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together
@@ -72,16 +72,20 @@ class Result(Assessment):
         return to_csv(self.records)
 
     def _html(self, date: datetime.date | None = None) -> bytes:
+        from assay_audit.analysis.summary.fit import record_scale
         from assay_audit.analysis.summary.worked import self_tests, worked_records
         from assay_audit.report.document import Document
         from assay_audit.report.html import to_html
 
+        first = self._evidences[0]
         document = Document(
             assessment=self._assessment,
             records=self.records,
             key_columns=key_columns(self._evidences),
-            worked=worked_records(self._evidences[0]),
+            worked=worked_records(first),
             self_tests=self_tests(),
+            time_label=time_label(first.records),
+            record_scale=record_scale(first),
             title=self._config.title,
             preparer=self._config.preparer,
             reviewer=self._config.reviewer,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from enum import Enum
 
+import numpy as np
+
 from assay_audit.core.arrays import Ints
 from assay_audit.core.findings import CodeQuote, Severity, Source
 from assay_audit.core.wording import listing
@@ -24,6 +26,9 @@ class Part(Enum):
     FLOOR = "the lower bound of a truncation"
     CEILING = "the upper bound of a truncation"
     GUARD = "the guard against the logarithm of 0"
+    MEAN_FLOOR = "a floor on the prediction"
+    SD_FROM_VALUE = "an SD that reads the value"
+    FORM = "the statement that calls the response a likelihood"
     EXCLUSION = "the filter that leaves records out"
 
 
@@ -38,6 +43,8 @@ class Cause:
     remedy: str | None = None
     also_fits: tuple[str, ...] = ()
     uninformative: int = 0
+    unseen: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """Those of `index` whose printed digits would be the same without it."""
     part: Part | None = None
     code: CodeQuote | None = None
     """The line that holds `part`. The `edits` layer finds it."""
@@ -45,6 +52,8 @@ class Cause:
     """The records that `index` refers to, where they are another file's."""
     place: tuple[str, list[int]] | None = None
     """The file and its rows, where the cause is in no records."""
+    planned: bool = False
+    """It is what the planned method does."""
 
     @property
     def described(self) -> str:

@@ -6,6 +6,7 @@ from functools import wraps
 from typing import TypeVar, cast
 
 from assay_audit.core.findings import Source
+from assay_audit.core.results import BqlMethod
 from assay_audit.data.records import Records
 from assay_audit.fits.fit import Fit
 
@@ -38,6 +39,9 @@ class Request:
     by: tuple[str, ...] = ()
     exact: bool = False
     impact: bool = False
+    method: BqlMethod | None = None
+    """The planned treatment of BQL records."""
+    before_run: bool = False
 
 
 @dataclass(frozen=True, eq=False)

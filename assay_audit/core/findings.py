@@ -51,7 +51,14 @@ class Finding:
     also_fits: list[str] = field(default_factory=list)
     """Other rules whose mistake would print the same numbers."""
     uninformative: int = 0
-    """Further records that the cause would affect, but whose printed digits cannot show it."""
+    """How many of `rows` would have the same printed digits without the cause."""
+    limit_used: list[float | None] = field(default_factory=list)
+    """For each of `rows`, the limit at which the fit scores it, in its unit and not logged.
+    The list is empty where the fit scores none of them at a limit."""
+    negligible_rows: list[int] = field(default_factory=list)
+    """Those of `rows` whose own contribution it moves by less than 0.001 in -2 log L."""
+    cost: float | None = None
+    """Its share of reproduced less reference, where that is known."""
     code: CodeQuote | None = None
     waived: str | None = None
     """The reason of the waiver that accepts this finding."""

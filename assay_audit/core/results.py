@@ -7,13 +7,19 @@ from assay_audit.core.accounts import LedgerEntry, SourceAccount
 from assay_audit.core.findings import AppliedWaiver, Check, Finding, Source, Verdict
 
 SCHEMA_VERSION = 1
+BqlMethod = Literal["M1", "M2", "M3", "M4", "M5", "M6", "M7", "M7+"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counts:
+    """A record is BQL if the data, or the source, mark it so. An audit counts what the fit uses."""
+
     subjects: int
     observations: int
     bql: int
+    observations_in_data: int | None = None
+    """With the records that the fit leaves out. So too `bql_in_data`."""
+    bql_in_data: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,9 +47,15 @@ class AssayGroup:
     conversion: str | None
     """The intended limit in the data's unit, where that differs: '50 ng/mL = 0.05 mg/L'."""
     limits_found: list[float]
-    """The distinct limits that the data state (the lowest few), in `unit`, not logged."""
+    """The distinct limits that the data state, in `unit`, not logged."""
     observations: int
     bql: int
+    observations_in_data: int | None = None
+    bql_in_data: int | None = None
+    limits_used: list[float] = field(default_factory=list)
+    """The distinct limits at which the fit scores censored records, likewise."""
+    disagrees: bool = False
+    """An error about limits names some of these records."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +69,11 @@ class FitSummary:
     """The scale of the reported, reproduced and reference values, in words."""
     termination: str | None
     """The software's own message."""
+    bql_method: BqlMethod | Literal["interval", "other"] | None = None
+    """The method found. It is null where no record is BQL, or their treatment is not known."""
+    planned_method: BqlMethod | None = None
+    before_run: bool = False
+    """Data and code were audited alone, at the initial estimates."""
 
 
 @dataclass(kw_only=True, slots=True)  # Not frozen: there may be a million.
@@ -94,6 +111,18 @@ class AllowanceUsed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class GapShare:
+    """One owner's part of reproduced less reference."""
+
+    owner: str
+    """A finding's rule, or a convention in words."""
+    finding: int | None
+    """The finding's place in `findings`, from 0; null for a convention."""
+    records: int
+    cost: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Likelihood:
     """The first three are on the software's own scale. One that is not finite is null in JSON."""
 
@@ -107,6 +136,12 @@ class Likelihood:
     """Terms that, added to `exact.minus2ll`, give the software's number."""
     notes: list[str] = field(default_factory=list)
     """Why a value is absent, or how far it can be compared."""
+    at_initial_estimates: bool = False
+    """There are no results, and nothing is reported."""
+    scale: str | None = None
+    """Of the first three: 'log L', '-log L' or '-2 log L', with the software's constants."""
+    gaps: list[GapShare] = field(default_factory=list)
+    """Their costs add up to reproduced less reference."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +156,8 @@ class Impact:
     standard_error: float | None = None
     corrected_standard_error: float | None = None
     fixed: bool = False
+    logarithm: bool = False
+    """The model takes exp() of it, and `change_percent` is that of the result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,6 +208,7 @@ class WorkedRecord:
     steps: list[Step]
     agrees: bool | None
     """Whether the software's value agrees; None where it printed none."""
+    limit_used: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

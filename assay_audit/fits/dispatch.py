@@ -25,11 +25,17 @@ _READER_OF_FOLDER = {
     "*.csv": "posterior.reader",
     "*.nc": "posterior.reader",
 }
+_READERS_OF_CODE = ("nonmem.reader", "monolix.reader", "nlmixr2.reader")
 _SNIFFED_BYTES = 2**20
 
 
 def read_fit(fit: Path | pd.DataFrame, options: FitOptions) -> Fit:
-    reader = import_module(f"assay_audit.fits.{_reader(fit, options)}")
+    name = _reader(fit, options)
+    if options.before_run and name not in _READERS_OF_CODE:
+        cause = "this fit is a set of results, and holds no code for BQL records."
+        remedy = "Give a control stream, a Monolix project or an nlmixr2 folder, or use check."
+        raise InputError("--before-run", "", cause, remedy)
+    reader = import_module(f"assay_audit.fits.{name}")
     result: Fit = reader.read(fit, options)
     if (options.sd or options.assays or options.residual) and (result.run or result.code):
         note = "The model has its own residual error, so --residual, --sd and assays were not used."

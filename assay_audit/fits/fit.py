@@ -38,6 +38,8 @@ class FitOptions:
     residual: Residual | None = None
     sd: float | None = None
     assays: Mapping[str, AssayModel] = field(default_factory=dict)
+    before_run: bool = False
+    """Results are not read, and the parameters are the model's initial values."""
 
 
 @dataclass(frozen=True, kw_only=True)

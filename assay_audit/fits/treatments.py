@@ -35,6 +35,8 @@ class Way(IntEnum):
     OTHER_END_POINT = 8
     LOG_OF_NEGATIVE = 9
     """Meant as censoring, at the logarithm of a negative limit."""
+    PREDICTION_AS_LIKELIHOOD = 10
+    """A prediction with its residual error, which the software is told is a likelihood."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,8 @@ class Treatments:
     """The code censors exactly the values beyond `limit`."""
     sd_ratio: Floats
     """The SD in the probability over that of the quantified branch, where they differ."""
+    sd_ratio_at_records: Floats
+    """The same at the record's own prediction, and not at the points that are probed."""
     uses_variance: Bools
     other_scale: Bools
     """The probability takes the prediction on another scale than the quantified branch does."""
@@ -66,6 +70,17 @@ class Treatments:
     """Of the quantified branch, at the software's etas or else at 0."""
     unguarded: Floats
     """The mean without the code's guard against the logarithm of 0."""
+    mean_floor: Floats
+    """A mean that no parameter moves, and under which the code lets no prediction fall."""
+    own_moments: Bools
+    """Mean or SD change with the record's own flag or value."""
+    sd_from_value: Bools
+    """Even among quantified values, the SD changes with the value."""
+    sd_raised: Floats
+    """By how much the record's flag or value raises the additive part of its SD, and no more."""
+    uses_cdf: Bools
+    ignores_value: Bools
+    """No number in the value column changes the likelihood."""
 
     @classmethod
     def left_out(cls, length: int) -> Self:
@@ -100,6 +115,17 @@ class Treatments:
         return Scoring.of(kind, at, far_end=self.far_end, floor=floor, ceiling=ceiling)
 
 
+@dataclass(frozen=True)
+class Misplaced:
+    """A flag that the model takes from another column than the file's header says."""
+
+    name: str
+    read_from: str
+    """The header's name of that column."""
+    lines: list[int]
+    """Of the data, where the two columns differ."""
+
+
 @dataclass(frozen=True, eq=False)
 class ProbedCode:
     treatments: Treatments
@@ -107,3 +133,8 @@ class ProbedCode:
     """Records left out for being BQL, and not with their subject or study."""
     unchecked: str
     """Why the treatment of some records, or of all, could not be told."""
+    idle_branch: bool = False
+    """The code has a censored branch, which scores no record."""
+    lacks_laplace: bool = False
+    """It gives records a likelihood of their own, and the estimation method allows none."""
+    misplaced: tuple[Misplaced, ...] = ()

@@ -16,15 +16,17 @@ class Document:
 
     Always there: `file`, `row`, `subject`, `status` (quantified, bql, above-limit, unreadable),
     `result` (the cell as written), `value` (quantified records only), `unit`, `limit` (as the
-    data state it), `intended_limit`, `in_fit` and `findings` (rule names, joined by blanks).
+    data state it), `intended_limit`, `bql` (by the data or the source), `in_fit` and `findings`
+    (rule names, joined by blanks).
     Values and limits are never logged here, and are in `unit`.
 
     Where the data have them: `time`, `study`, `analyte`, `matrix`, `lab`, `assay`, `period`, and
     the columns of `key_columns`; `value_cell`, `status_cell` and `limit_cell`, the cells of those
     roles as written.
 
-    In an audit, where known: `prediction` (on the model's normal scale), `sd`, `z`, `reported`
-    and `reference` (the record's contribution, on the software's scale), `difference`,
+    In an audit, where known: `prediction` (on the model's normal scale), `sd`, `z`, `limit_used`,
+    `reported` (`reproduced` before a run) and `reference`
+    (the record's contribution, on the software's scale), `difference`,
     `p_bql`, `quantile_residual` and `residual_drawn`.
     """
 
@@ -34,6 +36,9 @@ class Document:
     """The data's own keys, such as USUBJID and PCSEQ, under their own names."""
     worked: list[WorkedRecord]
     self_tests: list[SelfTest]
+    time_label: str = "Time"
+    record_scale: str | None = None
+    """Of a record's contribution, such as 'log L'."""
     title: str | None
     preparer: str | None
     reviewer: str | None

@@ -17,6 +17,7 @@ from assay_audit.rules import RULES
 
 MOST_FINDINGS = 100
 MOST_WORKED = 400
+_LONGEST_TITLE = 110
 
 
 def to_html(document: Document, date: datetime.date | None = None) -> str:
@@ -26,9 +27,14 @@ def to_html(document: Document, date: datetime.date | None = None) -> str:
     assessment = document.assessment
     findings = assessment.findings[:MOST_FINDINGS]
     environment = _environment()
-    style = environment.get_template("report.css").render()
+    usual = "Audit of limits and likelihood" if assessment.fit else "Check of concentration data"
+    title = document.title or usual
+    # As escapes, no character of a title can end the string, or the style, that holds it.
+    escaped = "".join(f"\\{ord(each):06x}" for each in phrases.shortened(title, _LONGEST_TITLE))
+    style = environment.get_template("report.css").render(title=escaped)
     script = environment.get_template("tables.js").render()
     return environment.get_template("report.html").render(
+        title=title,
         document=document,
         assessment=assessment,
         findings=findings,

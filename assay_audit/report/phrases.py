@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from assay_audit.core.findings import Check, CheckStatus, Finding, Severity, Verdict
-from assay_audit.core.results import Assessment, Counts, Likelihood
+from assay_audit.core.results import Assessment, Counts, FitSummary, GapShare, Likelihood
 from assay_audit.core.wording import count, listing
 
 ABSENT = "-"
@@ -81,6 +81,8 @@ def scope(assessment: Assessment) -> str:
     """What the verdict does not speak of."""
     if assessment.fit is None:
         return "This verdict is about the data's limits, units and BQL records. No fit was audited."
+    if assessment.fit.before_run:
+        return "Data and code were audited alone, before a run. No results were read or reproduced."
     return (
         "This verdict is about limits and likelihood. "
         "Convergence and model adequacy were not assessed."
@@ -88,10 +90,55 @@ def scope(assessment: Assessment) -> str:
 
 
 def counted(counts: Counts) -> str:
-    return (
-        f"{count(counts.subjects, 'subject')}, {count(counts.observations, 'observation')}, "
-        f"{counts.bql:,} BQL ({share(counts.bql, counts.observations)})"
+    """Where a fit leaves records out, the data's counts stand beside its own."""
+    in_fit = _observations(counts.observations, counts.bql)
+    words = f"{count(counts.subjects, 'subject')}, {in_fit}"
+    if counts.observations_in_data in (None, counts.observations):
+        return words
+    in_data = _observations(counts.observations_in_data or 0, counts.bql_in_data or 0)
+    return f"{words} in the fit; {in_data} in the data"
+
+
+def _observations(observations: int, bql: int) -> str:
+    return f"{count(observations, 'observation')}, {bql:,} BQL ({share(bql, observations)})"
+
+
+def method(fit: FitSummary) -> str:
+    """'M3, as planned', or nothing."""
+    found = {"interval": "an interval", "other": "no named method"}.get(
+        fit.bql_method or "", fit.bql_method
     )
+    if fit.planned_method is None:
+        return found or ""
+    planned = "as planned" if found == fit.planned_method else f"planned: {fit.planned_method}"
+    return f"{found}, {planned}" if found else planned
+
+
+def stakes(assessment: Assessment) -> str:
+    """How much the errors matter, where that is known."""
+    likelihood, sentences = assessment.likelihood, []
+    costs = [f.cost for f in assessment.findings if _decides(f) and f.cost is not None]
+    if likelihood and costs:
+        initial = " at the initial estimates" * (not has_results(assessment))
+        change = decimals(-sum(costs), 2, "+")
+        sentences.append(f"Mending the errors changes {likelihood.scale} by {change}{initial}.")
+    moved = [x for x in assessment.impact or () if x.change_percent and not x.fixed]
+    if moved:
+        most = max(moved, key=lambda x: abs(x.change_in_standard_errors or 0))
+        in_errors = most.change_in_standard_errors
+        size = f" ({decimals(in_errors, 1, '+')} standard errors)" if in_errors else ""
+        change = decimals(most.change_percent, 1, "+")
+        sentences.append(f"The estimate that moves most is {most.parameter}, by {change}%{size}.")
+    return " ".join(sentences)
+
+
+def has_results(assessment: Assessment) -> bool:
+    likelihood = assessment.likelihood
+    return likelihood is None or not likelihood.at_initial_estimates
+
+
+def owner(assessment: Assessment, gap: GapShare) -> str:
+    return gap.owner if gap.finding is None else f"Finding {gap.finding + 1}: {gap.owner}"
 
 
 def share(part: float, whole: float) -> str:
@@ -130,6 +177,7 @@ def likelihoods(likelihood: Likelihood) -> list[tuple[str, float | None, str]]:
         ("reproduced", likelihood.reproduced, "the model as coded, computed again"),
         ("reference", likelihood.reference, "each record scored rightly, at its limit"),
     ]
+    values = values[likelihood.at_initial_estimates :]
     if exact := likelihood.exact:
         meaning = f"-2 log L, fully integrated (error {significant(exact.error, 2)})"
         values.append(("exact", exact.minus2ll, meaning))
@@ -138,6 +186,8 @@ def likelihoods(likelihood: Likelihood) -> list[tuple[str, float | None, str]]:
 
 def subjects_reproduced(likelihood: Likelihood) -> str:
     """'38 reproduced and 2 differ', or nothing."""
+    if likelihood.at_initial_estimates:
+        return f"{len(likelihood.subjects):,} evaluated at the initial estimates"
     statuses = [subject.status for subject in likelihood.subjects]
     words = {
         "reproduced": "reproduced",

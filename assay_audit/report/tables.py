@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -18,17 +19,24 @@ from assay_audit.report.document import Document
 from assay_audit.report.phrases import ABSENT, decimals, share, shortened, significant
 
 MOST_ROWS = 500
-MOST_RECORDS_IN_ALL = 3_000
-_LONGEST_CELL = 160
+MOST_SEARCHED = 10_000
+"""Rows of the findings together, and of each other table. Those not shown stay as data."""
+_LONGEST_CELL, _MOST_LIMITS = 240, 16
 _GROUP_ROLES = ("study", "analyte", "matrix", "lab", "assay", "period")
 _AS_WRITTEN = {"value_cell": "value", "status_cell": "status", "limit_cell": "limit"}
 _AS_READ = {
     "status": "Status",
     "limit": "Stated limit",
     "intended_limit": "Intended limit",
+    "limit_used": "Limit used",
     "unit": "Unit",
 }
-_CONTRIBUTIONS = {"reported": "Reported", "reference": "Reference", "difference": "Difference"}
+_CONTRIBUTIONS = {
+    "reported": "Reported",
+    "reproduced": "Reproduced",
+    "reference": "Reference",
+    "difference": "Difference",
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +53,7 @@ class Table:
     """How many rows there are, shown or not."""
     marked: Sequence[bool] = ()
 
-    @property
+    @cached_property
     def rows(self) -> list[tuple[str, ...]]:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
@@ -64,8 +72,9 @@ def _numbers(title: str, cells: Iterable[str]) -> Column:
 
 
 def assay_table(assays: list[AssayGroup]) -> Table:
-    shown = assays[:MOST_ROWS]
+    shown = assays[:MOST_SEARCHED]
     roles = dict.fromkeys(role for group in shown for role in group.keys)
+    in_data = [(x.observations_in_data or x.observations, x.bql_in_data or x.bql) for x in shown]
     several_files = len({group.file for group in assays}) > 1
     columns = [
         _words("File", (group.file if several_files else None for group in shown)),
@@ -73,22 +82,37 @@ def assay_table(assays: list[AssayGroup]) -> Table:
         _words("Intended limit", (group.intended or "not given" for group in shown)),
         _words("Source", (group.source for group in shown)),
         _words("Conversion", (group.conversion for group in shown)),
-        _words("Limits found", (_limits_found(group) for group in shown)),
-        _numbers("Records", (f"{group.observations:,}" for group in shown)),
-        _numbers("BQL", (f"{group.bql:,}" for group in shown)),
-        _numbers("Share", (share(group.bql, group.observations) for group in shown)),
+        _words(
+            "Limits found",
+            (_limits(group.limits_found, group.unit) or "none stated" for group in shown),
+        ),
+        _words("Limits used", (_limits(group.limits_used, group.unit) for group in shown)),
+        _words("Agrees", ("no" if group.disagrees else None for group in shown)),
+        _numbers("Records", (f"{records:,}" for records, _ in in_data)),
+        _numbers("BQL", (f"{bql:,}" for _, bql in in_data)),
+        _numbers("Share", (share(bql, records) for records, bql in in_data)),
     ]
-    return _table(columns, len(assays))
+    if in_data != [(group.observations, group.bql) for group in shown]:
+        columns += [
+            _numbers("Records in fit", (f"{group.observations:,}" for group in shown)),
+            _numbers("BQL in fit", (f"{group.bql:,}" for group in shown)),
+        ]
+    return _table(columns, len(assays), [group.disagrees for group in shown])
 
 
-def _limits_found(group: AssayGroup) -> str:
-    limits = "; ".join(significant(limit) for limit in group.limits_found)
-    return f"{limits} {group.unit}".rstrip() if limits else "none stated"
+def _limits(limits: list[float], unit: str) -> str:
+    shown = "; ".join(significant(limit) for limit in limits[:_MOST_LIMITS])
+    more = (
+        f", and {len(limits) - _MOST_LIMITS:,} more up to {significant(limits[-1])}"
+        if limits[_MOST_LIMITS:]
+        else ""
+    )
+    return f"{shown} {unit}".rstrip() + more if limits else ""
 
 
 def finding_tables(document: Document, findings: list[Finding]) -> list[Table]:
     """The first records of each finding."""
-    each = min(MOST_ROWS, MOST_RECORDS_IN_ALL // max(len(findings), 1))
+    each = MOST_SEARCHED // max(len(findings), 1)
     wanted = {row for finding in findings for row in finding.rows[:each]}
     candidates = document.records[document.records["row"].isin(wanted)]
     tables = []
@@ -125,12 +149,14 @@ def _record_columns(document: Document, finding: Finding, records: pd.DataFrame)
     columns = [_from(title, shown[name]) for name, title in titles.items() if name in shown]
     if not records["in_fit"].all():
         columns.append(_words("In fit", ("yes" if used else "no" for used in records["in_fit"])))
-    if finding.source == "fit":
+    if finding.source == "fit" or finding.cost is not None:
         columns += [
             _numbers(title, (_contribution(value) for value in records[name]))
             for name, title in _CONTRIBUTIONS.items()
             if name in records
         ]
+    negligible = records["row"].isin(finding.negligible_rows)
+    columns.append(_words("Effect", ("negligible" if each else None for each in negligible)))
     return columns
 
 
@@ -145,12 +171,12 @@ def _from(title: str, values: "pd.Series[float]") -> Column:
     return Column(title, _words(title, cells).cells, pd.api.types.is_integer_dtype(values))
 
 
-def subject_table(subjects: list[SubjectLikelihood]) -> Table:
+def subject_table(subjects: list[SubjectLikelihood], compared: bool = True) -> Table:
     """Subjects that were not reproduced come first, then those furthest from the reference."""
-    shown = heapq.nsmallest(MOST_ROWS, subjects, key=_concern)
+    shown = heapq.nsmallest(MOST_SEARCHED, subjects, key=_concern)
     columns = [
         _words("Subject", (subject.id for subject in shown)),
-        _words("Status", (subject.status for subject in shown)),
+        _words("Status", (subject.status if compared else None for subject in shown)),
         _numbers("Reported", (decimals(subject.reported, 4) for subject in shown)),
         _numbers("Reproduced", (decimals(subject.reproduced, 4) for subject in shown)),
         _numbers("Reference", (decimals(subject.reference, 4) for subject in shown)),
@@ -170,7 +196,7 @@ def frequency_table(diagnostics: Diagnostics) -> Table:
     groups = [
         (p.title, group) for p in diagnostics.frequency for group in p.groups if group.flagged
     ]
-    shown = groups[:MOST_ROWS]
+    shown = groups[:MOST_SEARCHED]
     columns = [
         _words("Panel", (title for title, _ in shown)),
         _words("Group with a warning", (group.label for _, group in shown)),
@@ -184,7 +210,10 @@ def frequency_table(diagnostics: Diagnostics) -> Table:
 
 def impact_table(impact: list[Impact]) -> Table:
     columns = [
-        _words("Parameter", (p.parameter + (" (fixed)" if p.fixed else "") for p in impact)),
+        _words(
+            "Parameter",
+            (p.parameter + " (fixed)" * p.fixed + " (logarithm)" * p.logarithm for p in impact),
+        ),
         _numbers("Reported", (significant(p.reported, 4) for p in impact)),
         _numbers("Corrected", (significant(p.corrected, 4) for p in impact)),
         _numbers("Change, %", (decimals(p.change_percent, 1, "+") for p in impact)),

@@ -8,13 +8,14 @@ from rich.console import Console
 from rich.text import Text
 
 from assay_audit.core.findings import CheckStatus, Finding
-from assay_audit.core.results import Assessment, FitSummary, Impact, Likelihood
+from assay_audit.core.results import Assessment, Impact, Likelihood
 from assay_audit.core.wording import count, listing
 from assay_audit.report import accounts, phrases
 from assay_audit.report.phrases import decimals, significant
 
 MOST_FINDINGS = 12
 MOST_FILES = 6
+_SHOWN_COST = 5e-4
 _WIDEST = 100
 _LABEL_WIDTH = 10
 _STYLES = {
@@ -79,7 +80,7 @@ def print_summary(assessment: Assessment, console: Console) -> None:
         page.entry("", f"{count(len(rest), 'more finding')} ({rules}): see --report or --json.")
     _print_gaps(page, assessment)
     if assessment.likelihood:
-        _print_likelihood(page, assessment.likelihood, assessment.fit)
+        _print_likelihood(page, assessment.likelihood, assessment)
     if assessment.impact:
         _print_impact(page, assessment.impact)
     _print_closing(page, assessment)
@@ -92,12 +93,14 @@ def _print_verdict(page: _Page, assessment: Assessment) -> None:
             f" {source.capitalize()}: {verdict}." for source, verdict in assessment.verdicts.items()
         )
     page.entry(assessment.verdict.upper(), sentence, "bold")
+    page.entry("", phrases.stakes(assessment))
     page.console.print()
 
 
 def _print_inputs(page: _Page, assessment: Assessment) -> None:
     if fit := assessment.fit:
         page.entry("Fit", f"{fit.file} ({', '.join(filter(None, [fit.tool, fit.method]))})")
+        page.entry("Method", phrases.method(fit))
         if fit.treatment:
             page.entry("BQL", fit.treatment)
     for reading in assessment.readings[:MOST_FILES]:
@@ -147,7 +150,8 @@ def _print_gaps(page: _Page, assessment: Assessment) -> None:
             page.entry("  Waived", gap.waived)
 
 
-def _print_likelihood(page: _Page, likelihood: Likelihood, fit: FitSummary | None) -> None:
+def _print_likelihood(page: _Page, likelihood: Likelihood, assessment: Assessment) -> None:
+    fit = assessment.fit
     page.heading("Likelihood")
     values = phrases.likelihoods(likelihood)
     rows = [(name, decimals(value), words) for name, value, words in values if value is not None]
@@ -156,6 +160,10 @@ def _print_likelihood(page: _Page, likelihood: Likelihood, fit: FitSummary | Non
         page.entry("  scale     ", fit.convention)
     if likelihood.subjects:
         page.entry("  subjects  ", phrases.subjects_reproduced(likelihood))
+    for gap in (each for each in likelihood.gaps if abs(each.cost) >= _SHOWN_COST):
+        page.entry(
+            "  gap       ", f"{decimals(gap.cost, 3, '+')}  {phrases.owner(assessment, gap)}"
+        )
     for note in likelihood.notes:
         page.entry("  note      ", note)
 

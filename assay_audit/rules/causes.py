@@ -5,10 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from assay_audit.analysis.cause import Diagnosis
-from assay_audit.analysis.evidence import Evidence
+from assay_audit.analysis.evidence import Evidence, NotApplicable, available
 from assay_audit.core.arrays import Bools
 from assay_audit.core.findings import Severity
 from assay_audit.rules.rule import Outcomes, diagnosed, rule
+
+_OF_CENSORED_RECORDS = ("wrong-sd", "wrong-tail", "jacobian-on-bql", "probability-offset")
 
 
 def fit_analyses(evidence: Evidence) -> tuple[Callable[[Evidence], Diagnosis], ...]:
@@ -34,12 +36,20 @@ def lognormal_records(evidence: Evidence) -> Bools:
     return np.zeros(len(evidence.records), bool)
 
 
+def _unexamined(evidence: Evidence) -> Outcomes:
+    from assay_audit.analysis.methods.used import used
+
+    if (found := available(used, evidence)) and not (found.scoring.censored | found.unknown).any():
+        yield NotApplicable("The fit scores no record as censored.")
+
+
 def _fit_rule(
     name: str, *, severity: Severity = Severity.ERROR, finds: str, why: str, remedy: str
 ) -> None:
     @rule(name, source="fit", severity=severity, finds=finds, why=why, remedy=remedy)
     def check(evidence: Evidence) -> Outcomes:
-        return diagnosed(name, evidence, *fit_analyses(evidence))
+        outcomes = list(diagnosed(name, evidence, *fit_analyses(evidence)))
+        return outcomes or (_unexamined(evidence) if name in _OF_CENSORED_RECORDS else ())
 
 
 _fit_rule(
@@ -58,7 +68,8 @@ _fit_rule(
 )
 _fit_rule(
     "bql-dropped",
-    finds="BQL records that contribute nothing. A warning where the model leaves them out openly.",
+    finds="BQL records that contribute nothing. A warning where the model leaves them out openly,"
+    " and has no censored branch or is planned as M1.",
     why="BQL results are not missing at random. Without them the low concentrations that remain"
     " are too high, and clearance comes out too low.",
     remedy="Keep BQL records in the fit, with the probability under their own limit (M3).",
@@ -93,14 +104,16 @@ _fit_rule(
 _fit_rule(
     "probability-offset",
     severity=Severity.NOTE,
-    finds="A constant added to the probability of a BQL record.",
+    finds="A constant that is added to a BQL probability, scales it or floors it. It is an error"
+    " if it moves the probability by more than 0.001.",
     why="It guards against log(0), and is part of the printed objective. It limits how much an"
     " improbable BQL record can count.",
     remedy="Keep the constant so small that its cost is negligible, such as 1e-30.",
 )
 _fit_rule(
     "unexplained-mismatch",
-    finds="A record whose contribution differs from the reference for no known cause.",
+    finds="A record whose contribution differs from the reference, where no finding and no"
+    " declared convention accounts for it.",
     why="The software's likelihood is not that of these data under the stated model.",
     remedy="Redo a worked record of the report by hand. Check that prediction, SD and likelihood"
     " belong to the same record and the same estimates.",

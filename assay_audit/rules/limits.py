@@ -25,6 +25,10 @@ def _used_limit(name: str, evidence: Evidence) -> Outcomes:
         from assay_audit.analysis.code.units import mixed_unit_causes
 
         analyses += (mixed_unit_causes,)
+    if evidence.audited and name == "wrong-scale":
+        from assay_audit.analysis.code.scale import unlogged_value_causes
+
+        analyses += (unlogged_value_causes,)
     yield from diagnosed(name, evidence, *analyses)
 
 

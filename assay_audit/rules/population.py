@@ -3,7 +3,7 @@
 import numpy as np
 
 from assay_audit.analysis.cause import Cause
-from assay_audit.analysis.evidence import Evidence, NotChecked, available
+from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, available
 from assay_audit.core.findings import Severity
 from assay_audit.rules.rule import Outcomes, diagnosed, rule
 
@@ -24,6 +24,8 @@ FAR_FROM_EXACT = 1.0
 def not_reproduced(evidence: Evidence) -> Outcomes:
     from assay_audit.analysis.subjects.reproduction import subject_diagnosis, why_not_reproduced
 
+    if evidence.request.before_run:
+        raise NotApplicable("Before a run there are no results to reproduce.")
     if reason := why_not_reproduced(evidence):
         yield NotChecked(reason)
     if diagnosis := available(subject_diagnosis, evidence):

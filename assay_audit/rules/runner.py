@@ -1,26 +1,43 @@
 """Running every rule, and drawing the verdict."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from assay_audit.analysis.cause import Affected, Cause
 from assay_audit.analysis.evidence import Evidence, Gap, NotApplicable, NotChecked
-from assay_audit.core.arrays import Ints
+from assay_audit.analysis.mistakes.mistake import LIMIT_RULES
+from assay_audit.core.arrays import Bools, Ints
 from assay_audit.core.findings import Check, CheckStatus, Finding, Severity, Source, Verdict
+from assay_audit.core.results import GapShare
 from assay_audit.data.records import Records
 from assay_audit.rules import RULES
+from assay_audit.rules.leniency import spared
+from assay_audit.rules.raised import Raised
 from assay_audit.rules.rule import Rule
 from assay_audit.rules.waivers import Waivers
+
+_REMAINDER = "unexplained-mismatch"
+_ABOUT_LIMITS = (*LIMIT_RULES, "limit-conflict", "limit-missing", "limit-unmapped")
 
 
 @dataclass
 class Judgement:
-    findings: list[Finding] = field(default_factory=list)
+    raised: list[Raised] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     verdicts: dict[Source, Verdict] = field(default_factory=dict)
-    affected: list[Affected] = field(default_factory=list)
+    gaps: list[GapShare] = field(default_factory=list)
+    unmended: list[Finding] = field(default_factory=list)
+    """The faults of a fit that its reference has too."""
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [each.finding for each in self.raised]
+
+    @property
+    def affected(self) -> list[Affected]:
+        return [Affected(x.finding.rule, x.records, x.cause.index) for x in self.raised]
 
     @property
     def verdict(self) -> Verdict:
@@ -29,18 +46,51 @@ class Judgement:
             Verdict.PASS,
         )
 
+    def at_wrong_limits(self, records: Records) -> Bools:
+        """The records that an error about limits names."""
+        named = np.zeros(len(records), bool)
+        for each in self.raised:
+            is_error = each.finding.severity == Severity.ERROR
+            if is_error and each.finding.rule in _ABOUT_LIMITS and each.records is records:
+                named[each.cause.index] = True
+        return named
+
 
 def judge(evidences: Sequence[Evidence], waivers: Waivers) -> Judgement:
-    judgement = Judgement(verdicts={"data": Verdict.PASS})
+    judgement, order = Judgement(verdicts={"data": Verdict.PASS}), list(RULES)
     if evidences[0].audited:
         judgement.verdicts["fit"] = Verdict.PASS
-    for rule in RULES.values():
-        _apply(rule, evidences, waivers, judgement)
-    for finding in judgement.findings:
-        if finding.severity == Severity.ERROR and not finding.waived:
-            judgement.verdicts[finding.source] = Verdict.FAIL
-    judgement.findings.sort(key=lambda f: (bool(f.waived), list(Severity).index(f.severity)))
+    # What no finding explains is known only when the other rules have run.
+    for name in sorted(RULES, key=_REMAINDER.__eq__):
+        _apply(RULES[name], evidences, waivers, judgement)
+    judgement.checks.sort(key=lambda check: order.index(check.rule))
+    judgement.raised.sort(
+        key=lambda each: (
+            bool(each.finding.waived),
+            list(Severity).index(each.finding.severity),
+            order.index(each.finding.rule),
+        )
+    )
+    for each in judgement.raised:
+        if each.decides:
+            judgement.verdicts[each.finding.source] = Verdict.FAIL
+    if evidences[0].audited:
+        _account(evidences[0], judgement)
     return judgement
+
+
+def _account(evidence: Evidence, judgement: Judgement) -> None:
+    from assay_audit.rules import accounting
+
+    raised = judgement.raised
+    if any(each.decides and accounting.entered_the_fit(evidence, each) for each in raised):
+        judgement.verdicts["fit"] = Verdict.FAIL
+    judgement.gaps = accounting.shares(evidence, raised)
+    judgement.unmended = [each.finding for each in accounting.unmended(evidence, raised)]
+    costs = {share.finding: share.cost for share in judgement.gaps}
+    judgement.raised = [
+        accounting.annotated(evidence, each, costs.get(place)) for place, each in enumerate(raised)
+    ]
 
 
 def _apply(
@@ -55,13 +105,17 @@ def _apply(
         gaps += own_gaps
         ran_somewhere |= not own_gaps
         for cause in (each for each in outcomes if isinstance(each, Cause)):
-            causes += [(records, part) for part in _spare_excluded(rule, records, cause)]
-    judged = waivers.apply(rule.name, causes)
-    findings = [_finding(rule, *each) for each in judged]
-    judgement.affected += [Affected(rule.name, c.records or r, c.index) for r, c, _ in judged]
+            causes += [(records, part) for part in spared(rule, evidence, cause)]
+        if rule.name == _REMAINDER and evidence.audited:
+            from assay_audit.rules.accounting import remainder
+
+            known = [*judgement.raised, *(_raised(rule, *each, None) for each in causes)]
+            causes += [(records, each) for each in [remainder(evidence, known)] if each]
+    raised = [_raised(rule, *each) for each in waivers.apply(rule.name, causes)]
     unchecked = [gap for gap in gaps if isinstance(gap, NotChecked)]
     waived = waivers.of_check(rule.name) if unchecked else None
-    judgement.findings += findings
+    judgement.raised += raised
+    findings = [each.finding for each in raised]
     judgement.checks.append(
         _check(rule, findings, unchecked if ran_somewhere else unchecked or gaps, waived)
     )
@@ -80,27 +134,10 @@ def _outcomes(rule: Rule, evidence: Evidence) -> Iterator[Cause | Gap]:
         yield gap
 
 
-def _spare_excluded(rule: Rule, records: Records, cause: Cause) -> Iterator[Cause]:
-    """A fault in the data is no error on records that no fit will see."""
-    is_error = (cause.severity or rule.severity) == Severity.ERROR
-    if not is_error or (cause.source or rule.source) != "data" or cause.records:
-        yield cause
-        return
-    in_fit = records.in_fit[cause.index]
-    if in_fit.all():
-        yield cause
-    elif in_fit.any():
-        note = f" Of these, {(~in_fit).sum():,} are excluded from the fit, and are not listed."
-        yield replace(cause, message=cause.message + note, index=cause.index[in_fit])
-    else:
-        note = " They are excluded from the fit."
-        yield replace(cause, message=cause.message + note, severity=Severity.WARNING)
-
-
-def _finding(rule: Rule, records: Records, cause: Cause, waived: str | None) -> Finding:
+def _raised(rule: Rule, records: Records, cause: Cause, waived: str | None) -> Raised:
     records = cause.records or records
     file, rows = cause.place or (records.table.label, records.rows_of(cause.index))
-    return Finding(
+    finding = Finding(
         rule=rule.name,
         severity=cause.severity or rule.severity,
         source=cause.source or rule.source,
@@ -114,6 +151,7 @@ def _finding(rule: Rule, records: Records, cause: Cause, waived: str | None) -> 
         code=cause.code,
         waived=waived,
     )
+    return Raised(finding, cause, records)
 
 
 def _subjects(records: Records, index: Ints) -> list[str]:
@@ -122,7 +160,7 @@ def _subjects(records: Records, index: Ints) -> list[str]:
 
 
 def _check(rule: Rule, findings: list[Finding], gaps: Sequence[Gap], waived: str | None) -> Check:
-    if any(finding.severity == rule.severity for finding in findings):
+    if any(finding.severity in (rule.severity, Severity.ERROR) for finding in findings):
         status = CheckStatus.FAILED
     elif gaps and isinstance(gaps[0], NotChecked):
         status = CheckStatus.NOT_CHECKED

@@ -195,13 +195,14 @@ def test_intervals_that_end_at_a_limit_column():
     assert audit(table, limits=LIMITS).verdict == "pass"
 
 
-def test_records_that_cannot_show_a_cause_are_counted_and_not_listed():
+def test_records_that_cannot_show_a_cause_are_listed_and_marked():
     study, f, bql = small_study()
     blind = bql & (f.index % 12 == 11)
     f.loc[bql, "IPRED"] = f.LLOQ.where(~blind, 1e-9)
     f.loc[bql, "scored_at"] *= 1000
     finding = only_error(audit(study.table(), limits=LIMITS))
-    assert finding.rows == (np.flatnonzero(bql & ~blind) + 1).tolist()
+    assert finding.rows == (np.flatnonzero(bql) + 1).tolist()
+    assert finding.negligible_rows == (np.flatnonzero(blind) + 1).tolist()
     assert finding.uninformative == blind.sum() > 0
 
 

@@ -51,7 +51,7 @@ def test_real_fits(corpus, tmp_path, subtests, tool):
             rule = (RULE_OF_FAULT | IN_THE_FIT).get(truth["fault"])
             rows = [record["REC"] + 1 for record in truth["faulty_records"]]
             assert errors(result) == ({rule: rows} if rule else {})
-            assert result.verdicts["fit"] == ("fail" if truth["fault"] in IN_THE_FIT else "pass")
+            assert result.verdicts["fit"] == ("fail" if rule else "pass")
 
 
 @pytest.fixture

@@ -24,7 +24,7 @@ def test_survreg(corpus, fault):
     )
     rows = [record["REC"] + 1 for record in truth["faulty_records"]]
     assert errors(result) == ({RULE_OF_FAULT[fault]: rows} if rows else {})
-    assert result.verdicts == {"data": "fail" if rows else "pass", "fit": "pass"}
+    assert result.verdicts == dict.fromkeys(("data", "fit"), "fail" if rows else "pass")
     assert result.likelihood.reproduced == pytest.approx(
         pd.read_csv(folder / "records.csv").g.sum()
     )
@@ -68,7 +68,7 @@ def test_an_sd_that_lost_its_final_zero(tmp_path):
 def test_a_constant_offset_is_never_taken_for_a_convention():
     table = simulate(3).table()
     result = audit(table.assign(LOGLIK=table.LOGLIK + 0.25), limits=LIMITS)
-    assert errors(result) == {"unexplained-mismatch": rows(table.ID > 0)}
+    assert (result.verdict, errors(result)) == ("incomplete", {})
 
 
 def test_a_short_sd_is_exact_unless_the_records_say_otherwise():
@@ -88,8 +88,9 @@ def test_a_short_sd_hides_no_fault(fault):
     f = study.frame
     f["SD"], f["sd_used"] = 0.3, np.where(f.BLQ & (fault == "another SD for BQL"), 0.26, 0.3123)
     f["extra"] = {"offset": 0.1, "noise": 0.08 * np.sin(f.index)}.get(fault, 0)
-    rule = "wrong-sd" if "SD" in fault else "unexplained-mismatch"
-    assert set(errors(audit(study.table(), limits=LIMITS))) == {rule}
+    result = audit(study.table(), limits=LIMITS)
+    expected = ("fail", {"wrong-sd"}) if "SD" in fault else ("incomplete", set())
+    assert (result.verdict, set(errors(result))) == expected
 
 
 def test_one_assay_was_pooled_without_converting():

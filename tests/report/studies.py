@@ -50,6 +50,7 @@ def simulated_records(size, assays, name):
             "unit": pd.Categorical.from_codes(np.zeros(size, int), [f"{name}mg/L"]),
             "limit": 0.25,
             "intended_limit": intended,
+            "bql": bql,
             "in_fit": True,
             "findings": pd.Categorical.from_codes(wrong.astype(int), ["", "common-limit"]),
             "reported": reported,

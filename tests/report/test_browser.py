@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from assay_audit.report.html import to_html
 from tests.report.studies import audited
@@ -93,3 +93,26 @@ def test_it_fits_a_phone(page, spacing):
     )
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.locator("html").evaluate("html => html.scrollWidth") == 360
+
+
+def test_a_filter_by_column_searches_the_rows_that_are_not_shown(browser, tmp_path):
+    document = audited(size=20_000)
+    (tmp_path / "large.html").write_text(to_html(document), encoding="utf-8")
+    rows = document.assessment.findings[0].rows
+    with browser.new_page() as page:
+        page.goto((tmp_path / "large.html").as_uri())
+        assert str(rows[-1]) not in column(page, "Row")
+        page.locator("#finding-1 select").select_option(label="in Row")
+        page.locator("#finding-1 input").fill(str(rows[-1]))
+        assert column(page, "Row") == [str(rows[-1])]
+        assert page.locator("#finding-1 output").inner_text().startswith(f"1 of {len(rows)} rows")
+
+
+def test_a_table_says_what_is_out_of_view(page):
+    page.set_viewport_size({"width": 400, "height": 740})
+    expect(page.locator("#finding-1 .beyond")).to_contain_text("columns to the right")
+
+
+def test_the_title_stands_on_each_printed_page(page):
+    rule = page.evaluate("[...document.styleSheets[0].cssRules].find(r => r.type === 6).cssText")
+    assert "Study 12" in rule

@@ -43,7 +43,8 @@ def test_a_check_has_no_empty_section():
 
 def test_the_verdict_says_what_was_found_and_what_was_not_checked(page):
     text = words(page.select_one("#verdict"))
-    assert "Fail 1 error was found. Data incomplete Fit fail" in text
+    assert "Fail 1 error was found. The estimate that moves most is tv" in text
+    assert "Data incomplete Fit fail" in text
     assert "What to do. Score each BQL record" in text
     assert "The laboratory's results were not given. source-mismatch , bql-dropped" in text
     assert "Convergence and model adequacy were not assessed." in text

@@ -154,10 +154,10 @@ def test_a_fault_in_the_data_fails_the_data_and_has_its_remedy():
     assert remedies["unit-unknown"].startswith("Fill in the unit")
 
 
-def test_a_faithfully_scored_fault_of_the_data_leaves_the_fit_passed():
+def test_a_faithfully_scored_fault_of_the_data_fails_the_fit_too():
     study = simulate(1, subjects=6)
     study.frame.loc[study.frame.BLQ == 1, ["LLOQ", "scored_at"]] = 0.43
-    assert audit(study.table(), limits=LIMITS).verdicts == {"data": "fail", "fit": "pass"}
+    assert audit(study.table(), limits=LIMITS).verdicts == {"data": "fail", "fit": "fail"}
 
 
 def test_a_waiver_for_another_file_counts_no_record(write):

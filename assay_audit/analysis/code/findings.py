@@ -12,8 +12,9 @@ from assay_audit.analysis.cause import Cause, Diagnosis, Part
 from assay_audit.analysis.code.declared import truncated_beside_censored
 from assay_audit.analysis.code.limits import code_limits, lacks_its_limit, probed_code
 from assay_audit.analysis.evidence import Evidence, analysis, available
+from assay_audit.analysis.methods.used import before_first_dose
 from assay_audit.analysis.mistakes.catalogue import JACOBIAN, OTHER_TAIL, VARIANCE
-from assay_audit.analysis.mistakes.mistake import HIGHEST_FLOOR, SCORING_RULES
+from assay_audit.analysis.mistakes.mistake import HIGHEST_FLOOR, NEGLIGIBLE, SCORING_RULES
 from assay_audit.analysis.mistakes.stated import limit_cause
 from assay_audit.analysis.subjects.problems import individual
 from assay_audit.core.arrays import Bools, Floats, Ints
@@ -21,7 +22,13 @@ from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count, listing, number
 from assay_audit.fits.treatments import Way, same_limit
 
-_RULES = (*SCORING_RULES, "probability-offset", "prediction-guard", "unexplained-mismatch")
+_RULES = (
+    *SCORING_RULES,
+    "probability-offset",
+    "prediction-guard",
+    "prediction-floor",
+    "unexplained-mismatch",
+)
 _NOTICEABLE = 1e-3
 """In -2 log L: the last digit of the objective in a listing."""
 _FAR_FROM_TRUE = 0.5
@@ -31,7 +38,12 @@ _FAR_FROM_TRUE = 0.5
 @analysis
 def code_causes(evidence: Evidence) -> Diagnosis:
     code, records = probed_code(evidence), evidence.records
-    unread = np.flatnonzero((code.treatments.way == Way.UNREAD) & ~records.quantified)
+    way = code.treatments.way
+    # Without any normal record, nothing shows that a likelihood is not meant as censoring.
+    alone = np.isin(way, (Way.UNREAD, Way.OTHER_END_POINT)) & ~(way == Way.MEASURED).any()
+    unread = np.flatnonzero(
+        ((way == Way.UNREAD) & ~records.quantified) | (alone & code.treatments.uses_cdf)
+    )
     reason = code.unchecked
     if len(unread) and not reason:
         reason = (
@@ -41,11 +53,24 @@ def code_causes(evidence: Evidence) -> Diagnosis:
     # What the code leaves out is known without evaluating it.
     unchecked = {rule: reason for rule in _RULES if reason and rule != "bql-dropped"}
     diagnosis = Diagnosis(unchecked=unchecked)
-    for index in _some(code.dropped_as_bql & ~records.has_no_limit):
-        message = f"The model leaves out {phrases.some_records(records, index)}."
-        diagnosis.add("bql-dropped", Cause(message, index, Severity.WARNING, part=Part.EXCLUSION))
+    _left_out(evidence, diagnosis)
     _Audit(evidence, diagnosis).run()
     return diagnosis
+
+
+def _left_out(evidence: Evidence, diagnosis: Diagnosis) -> None:
+    code, records = probed_code(evidence), evidence.records
+    dropped = code.dropped_as_bql & ~records.has_no_limit
+    unmeant = code.idle_branch and evidence.request.method != "M1"
+    unmeant = unmeant and bool((dropped & ~before_first_dose(evidence)).any())
+    for index in _some(dropped):
+        message = f"The model leaves out {phrases.some_records(records, index)}."
+        cause = Cause(message, index, Severity.WARNING, part=Part.EXCLUSION)
+        if unmeant:
+            message += " Its code has a censored branch, which no record reaches."
+            remedy = "Let them into the fit: check MDV, EVID and IGNORE. For M1, give --method M1."
+            cause = replace(cause, message=message, severity=None, remedy=remedy)
+        diagnosis.add("bql-dropped", cause)
 
 
 def _some(*rows: Bools) -> Iterator[Ints]:
@@ -71,6 +96,7 @@ class _Audit:
         self._spread()
         self._constants()
         self._guards()
+        self._floor()
         self._underflow()
 
     def _add(self, rule: str, index: Ints, message: str, part: Part, **fields: Any) -> None:
@@ -142,6 +168,10 @@ class _Audit:
         records, limits, censored = self.records, self.limits, self.found.censored
         rows = censored & records.quantified & ~records.source_bql
         self._are("wrong-status", rows, "scored as censored", Part.BRANCH)
+        rows = self.found.way == Way.PREDICTION_AS_LIKELIHOOD
+        what = "given their prediction as their likelihood, since F_FLAG is not 0 there"
+        remedy = "Set F_FLAG = 1 in the censored branch alone, and F_FLAG = 0 for the others."
+        self._are("wrong-status", rows, what, Part.FORM, remedy=remedy)
         side = np.where(records.above, -1, 1)
         rows = side * (records.number.values - limits.right) > records.number.rounding
         rows &= censored & records.censored_by_value & ~limits.censored_again
@@ -173,16 +203,23 @@ class _Audit:
 
     def _spread(self) -> None:
         found = self.found
-        differs = self.rightly_censored & ~np.isnan(found.sd_ratio)
+        rows = self.rightly_censored & found.sd_from_value
+        what = "scored with an SD that is built from DV, which on them is no measurement"
+        self._are(
+            "wrong-sd", rows, what, Part.SD_FROM_VALUE, remedy="Build the SD from the prediction."
+        )
+        differs = self.rightly_censored & ~np.isnan(found.sd_ratio) & ~rows
         self._are("wrong-sd", differs & found.uses_variance, f"scored {VARIANCE.how}", Part.SD)
         if (rows := differs & ~found.uses_variance).any():
-            ends = np.quantile(found.sd_ratio[rows], (0, 1))
+            at_records = found.sd_ratio_at_records[rows]
+            known = at_records[np.isfinite(at_records)]
+            ends = np.quantile(known if len(known) else found.sd_ratio[rows], (0, 1))
             ratios = " to ".join(dict.fromkeys(number(each, 2) for each in ends))
             what = f"scored with an SD of {ratios} times that of the quantified branch"
             if all(float(number(each, 2)) == 1 for each in ends):
                 what = (
                     "scored with an SD that is that of the quantified branch only at the present"
-                    " estimates"
+                    " estimates and predictions"
                 )
             self._are("wrong-sd", rows, what, Part.SD)
         rows = self.rightly_censored & ~differs & (found.sd == 0)
@@ -209,8 +246,15 @@ class _Audit:
                 f"The code multiplies the probability of {phrases.some_records(records, index)} by"
                 f" {_distinct(found.factor[index])}, which changes the objective by {cost:+.4g}."
             )
-            remedy = "Leave the factor out, or keep it in every model whose objective is compared."
-            self._add("probability-offset", index, message, Part.CONSTANT, remedy=remedy)
+            remedy, severity = "Leave the factor out.", _of_constant(found.factor[index] - 1)
+            self._add(
+                "probability-offset",
+                index,
+                message,
+                Part.CONSTANT,
+                remedy=remedy,
+                severity=severity,
+            )
         for index in _some(self.rightly_censored & (found.offset > 0)):
             at = available(individual, self.evidence) or found
             logged = np.nan_to_num(self._log_probability(at.mean, at.sd)[index])
@@ -220,7 +264,11 @@ class _Audit:
                 f" {phrases.some_records(records, index)}, which lowers the objective by"
                 f" {f'less than {_NOTICEABLE}' if cost < _NOTICEABLE else number(cost, 3)}."
             )
-            self._add("probability-offset", index, message, Part.CONSTANT)
+            severity = _of_constant(found.offset[index])
+            self._add("probability-offset", index, message, Part.CONSTANT, severity=severity)
+        rows = self.rightly_censored & (found.least > NEGLIGIBLE)
+        what = f"never given a probability under {_distinct(found.least[rows])}"
+        self._are("probability-offset", rows, what, Part.CONSTANT, severity=Severity.ERROR)
 
     def _guards(self) -> None:
         found = self.found
@@ -236,6 +284,20 @@ class _Audit:
             )
             self._add("prediction-guard", index, message, Part.GUARD)
 
+    def _floor(self) -> None:
+        found = self.found
+        rows = self.rightly_censored & (found.way == Way.BELOW)
+        rows &= ~self.has_wrong_limit & ~lacks_its_limit(self.records)
+        rows &= (found.mean_floor > found.limit) | same_limit(found.mean_floor, found.limit)
+        # A floor of each subject's own is a baseline from the data.
+        if len(np.unique(found.mean_floor[rows])) <= len(np.unique(found.limit[rows])):
+            what = (
+                "scored with a prediction that cannot fall under"
+                f" {self._at(rows, found.mean_floor)}, so that a result"
+                " under the limit never has a probability over 0.5"
+            )
+            self._are("prediction-floor", rows, what, Part.MEAN_FLOOR)
+
     def _underflow(self) -> None:
         """Only final estimates show it: initial ones may be as far off as they like."""
         run = self.evidence.fit.run
@@ -245,7 +307,13 @@ class _Audit:
             return
         found, true = self.found, self._log_probability(at.mean, at.sd)
         plain = np.isnan([found.sd_ratio, found.offset, found.factor, found.far_end]).all(axis=0)
-        sound = self.rightly_censored & plain & ~found.other_scale & np.isfinite(true)
+        sound = (
+            self.rightly_censored
+            & plain
+            & ~(found.least > NEGLIGIBLE)
+            & ~found.other_scale
+            & np.isfinite(true)
+        )
         with np.errstate(invalid="ignore"):  # Infinite values are settled beside it.
             floored = (at.coded - true > _FAR_FROM_TRUE) & (true < HIGHEST_FLOOR)
         for index in _some(sound & (floored | (at.coded == -np.inf))):
@@ -255,6 +323,10 @@ class _Audit:
                 f" {number(true[index].min(), 4)}."
             )
             self._add("underflow", index, message, Part.CONSTANT)
+
+
+def _of_constant(moves_by: Floats) -> Severity | None:
+    return Severity.ERROR if (np.abs(moves_by) > NEGLIGIBLE * (1 + 1e-6)).any() else None
 
 
 def _distinct(values: Floats) -> str:

@@ -57,6 +57,6 @@ def catalogue(
     for limit in known[np.isfinite(known)][::-1][:_MOST_OTHER_LIMITS]:
         how = f"as censored at {records.to_concentration(limit):.4g}, another assay's limit"
         yield _censored(how, partial(np.full_like, fill_value=limit, dtype=float))
-    for power in (*range(3, 17), 20, 30):
+    for power in (*range(1, 17), 20, 30):
         how = f"with 1e-{power} added to the probability"
         yield Mistake("probability-offset", how, added=10.0**-power)

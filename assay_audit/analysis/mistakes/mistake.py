@@ -19,6 +19,8 @@ SCORING_RULES = (
 )
 HIGHEST_FLOOR = -5
 """No program holds a log probability at more than this."""
+NEGLIGIBLE = 1e-3
+"""In a record's -2 log L, and in a probability."""
 CENSORED = (Kind.BELOW, Kind.ABOVE)
 
 

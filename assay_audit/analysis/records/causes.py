@@ -11,6 +11,7 @@ from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence, analysis
 from assay_audit.analysis.mistakes.mistake import (
     LIMIT_RULES,
+    NEGLIGIBLE,
     SCORING_RULES,
     Mistake,
     other_rules,
@@ -19,6 +20,7 @@ from assay_audit.analysis.mistakes.mistake import (
 from assay_audit.analysis.mistakes.search import Candidate, Explanation, Tier, explain
 from assay_audit.analysis.records.mistakes import Mistakes, RecordTest
 from assay_audit.analysis.records.recognition import Plain, Recognised, recognised
+from assay_audit.analysis.records.unrecognised import why_unrecognised
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count, listing, number
@@ -64,7 +66,7 @@ def compared(evidence: Evidence) -> Compared:
     result = Compared(deviates, reference, reproduced, deviates.copy(), Diagnosis())
     if deviates.any() and found.established:
         _name_causes(found, result)
-    if len(index := np.flatnonzero(result.unexplained)):
+    if len(index := np.flatnonzero(result.unexplained)) and found.established:
         result.diagnosis.add("unexplained-mismatch", _unexplained(found, index, reproduced))
     _left_out(found, result.diagnosis)
     _note_unchecked(evidence, found, result)
@@ -133,20 +135,26 @@ def _cause(
     result: Compared,
 ) -> Cause:
     records, index = found.comparison.records, np.sort(np.concatenate([p.shown for p in parts]))
-    used, severity = test.scoring((mistake,), index).upper, None
+    unseen = np.setdiff1d(np.concatenate([each.hidden for each in parts]), index)
+    unseen = unseen[mistake.strikes(found.as_data.kind[unseen])]
+    index, severity = np.union1d(index, unseen), None
+    used = test.scoring((mistake,), index).upper
     how = wording(records, index, mistake, used, found.right.bound[index])
     message = f"{phrases.records_are(records, index)} scored {how}."
     if mistake.added:
         cost = 2 * (result.reproduced[index] - result.reference[index]).sum()
         message += f" It takes {number(cost, 3)} off -2 log L."
+        severity = Severity.ERROR if mistake.added > NEGLIGIBLE else None
     if mistake.rule == "bql-dropped" and found.form.truncates_at_limit:
         message, severity = f"{message} The densities are truncated for it (M2).", Severity.WARNING
-    if hidden := sum(len(each.hidden) for each in parts):
-        message += f" On {hidden:,} more the printed digits cannot show it."
+    if len(unseen):
+        message += f" On {len(unseen):,} of them the effect is too small for the printed digits."
     also_fits = other_rules(mistake.rule, (r[0].rule for each in parts for r in each.rivals))
     if not mistake.closed:
         also_fits = ("unexplained-mismatch",) if len(index) == 1 else ()
-    return Cause(message, index, severity, also_fits=also_fits, uninformative=hidden)
+    return Cause(
+        message, index, severity, also_fits=also_fits, uninformative=len(unseen), unseen=unseen
+    )
 
 
 def _unexplained(found: Recognised, index: Ints, expected: Floats) -> Cause:
@@ -163,14 +171,7 @@ def _unexplained(found: Recognised, index: Ints, expected: Floats) -> Cause:
         f" the SD give: {records.table.row_word} {records.table.rows[index[worst]]} has {shown}"
         f" for {computed}."
     )
-    if found.established:
-        return Cause(message, index)
-    return Cause(
-        f"{message} No usual convention explains the quantified records.",
-        index,
-        remedy="Check --scale and --residual, that the SD is no variance, and that the prediction"
-        " is the individual one. A logged prediction needs --map log_prediction=NAME.",
-    )
+    return Cause(message, index)
 
 
 def _left_out(found: Recognised, diagnosis: Diagnosis) -> None:
@@ -189,8 +190,9 @@ def _left_out(found: Recognised, diagnosis: Diagnosis) -> None:
 def _note_unchecked(evidence: Evidence, found: Recognised, result: Compared) -> None:
     records, unchecked = evidence.records, result.diagnosis.unchecked
     if not found.established:
-        reason = "The convention of the printed likelihood was not recognised."
-        unchecked |= dict.fromkeys(SCORING_RULES, reason)
+        unchecked |= dict.fromkeys(
+            (*SCORING_RULES, "unexplained-mismatch"), why_unrecognised(found)
+        )
         return
     if not found.comparison.short_is_exact:
         unchecked["unexplained-mismatch"] = (

@@ -42,9 +42,6 @@ class Convention:
             terms["Jacobian added"] = np.where(density, -slope, 0)
         return terms
 
-    def offset(self, scoring: Scoring, scale: Scale) -> Floats:
-        return sum(self.terms(scoring, scale).values(), np.zeros(1))
-
     def to_log(self, printed: Floats) -> Floats:
         if self.multiplier:
             return printed / self.multiplier

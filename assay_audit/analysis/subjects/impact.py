@@ -50,7 +50,8 @@ def impact(evidence: Evidence) -> Impacts:
     ]
     if np.isnan(errors).all(axis=1).any():
         notes.append("A refit's Hessian is not positive definite, so it has no standard errors.")
-    logged = exponentiated(run.coded.model.setup)
+    # A variance goes by its eta's name, and that eta stands inside exp() too.
+    logged = exponentiated(run.coded.model.setup) & {p.name for p in run.coded.parameters.theta}
     if names := [each.label or each.name for each in reported if each.name in logged]:
         notes.append(f"For the logarithms {listing(names, 12)}, the percentage is that of exp().")
     is_log = (each.name in logged for each in reported)
@@ -76,4 +77,5 @@ def _row(
         standard_error=None if math.isnan(error) else error,
         corrected_standard_error=None if math.isnan(corrected_error) else corrected_error,
         fixed=reported.fixed,
+        logarithm=is_log,
     )

@@ -118,6 +118,7 @@ def likelihood(evidence: Evidence) -> Likelihood:
         exact=Exact(minus2ll=integral.minus2ll, error=integral.error) if integral else None,
         bridge=_bridge(evidence, found) if available(approximation, evidence) else [],
         notes=list(_notes(evidence, found)),
+        at_initial_estimates=run.reported is None,
     )
 
 
@@ -189,7 +190,7 @@ def _bridge(evidence: Evidence, found: Agreement) -> list[BridgeTerm]:
 
 def _notes(evidence: Evidence, found: Agreement) -> Iterator[str]:
     run, method = found.yardstick.run, found.conventions.method
-    if reason := why_not_reproduced(evidence):
+    if (reason := why_not_reproduced(evidence)) and not evidence.request.before_run:
         yield reason
     if run.reported is None:
         yield "The values are those at the initial estimates."

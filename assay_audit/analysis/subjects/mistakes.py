@@ -10,12 +10,19 @@ from assay_audit.analysis.cause import Cause, Diagnosis
 from assay_audit.analysis.evidence import Evidence, available
 from assay_audit.analysis.mistakes.catalogue import catalogue
 from assay_audit.analysis.mistakes.limits import LimitMistakes
-from assay_audit.analysis.mistakes.mistake import Mistake, other_rules, scored_with, wording
+from assay_audit.analysis.mistakes.mistake import (
+    NEGLIGIBLE,
+    Mistake,
+    other_rules,
+    scored_with,
+    wording,
+)
 from assay_audit.analysis.mistakes.search import Candidate, Explanation, explain
 from assay_audit.analysis.phrases import some_records
 from assay_audit.analysis.subjects.agreement import Agreement, plausible_conventions
 from assay_audit.analysis.subjects.problems import evaluations, reference_problem
 from assay_audit.core.arrays import Bools, Floats, Ints, inverted
+from assay_audit.core.findings import Severity
 from assay_audit.core.wording import count
 from assay_audit.data.column import Groups
 from assay_audit.estimation.problem import Problem
@@ -176,5 +183,8 @@ class SubjectTest:
             f"The results of {count(len(shown), 'subject')} are those of a likelihood that scores "
             f"{some_records(records, index)} {how}."
         )
+        severity = Severity.ERROR if made.mistake.added > NEGLIGIBLE else None
         rivals = (rival.mistake.rule for each in parts for rival in each.rivals)
-        return Cause(message, index, source="fit", also_fits=other_rules(made.mistake.rule, rivals))
+        return Cause(
+            message, index, severity, "fit", also_fits=other_rules(made.mistake.rule, rivals)
+        )

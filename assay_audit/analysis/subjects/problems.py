@@ -17,6 +17,7 @@ from assay_audit.estimation.objective import Objective, objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.run import Conventions, Run
 from assay_audit.likelihood import Kind, Scoring, log_contributions
+from assay_audit.likelihood.normal import LOG_2PI
 from assay_audit.model.errors import ModelError
 from assay_audit.model.trace import trace
 
@@ -79,6 +80,9 @@ def _by_value(evidence: Evidence, right: Scoring) -> Scoring:
     by_value = evidence.records.censored_by_value & ~limits.censored_again
     measured = by_value & (right.kind == Kind.BELOW) & (number > right.upper)
     again = Scoring.of(Kind.BELOW, limits.used.values).where(limits.censored_again, right)
+    # A value that the code censors for being high is a measurement, and states no upper limit.
+    too_high = by_value & (right.kind == Kind.ABOVE) & (right.lower == number)
+    again = Scoring.of(Kind.ABOVE, limits.used.values).where(too_high, again)
     return Scoring.of(Kind.DENSITY, number).where(measured, again)
 
 
@@ -203,10 +207,14 @@ def individual(evidence: Evidence) -> Individual:
         gather(traced.sd, rows),
         problem.scoring.gather(rows),
     )
+    written_out = (gather(run.coded.scoring.kind, run.coded_rows, Kind.DROPPED) == Kind.CODED) & (
+        gather(run.template.scoring.kind, rows, Kind.DROPPED) == Kind.DENSITY
+    )
+    lacking = written_out * (1 - run.conventions.two_pi_on_quantified) * LOG_2PI / 2
     return Individual(
         mean=mean,
         sd=sd,
         scoring=scoring,
         reference=np.where(rows >= 0, log_contributions(scoring, mean, sd), np.nan),
-        coded=gather(coded, run.coded_rows, 0),
+        coded=gather(coded, run.coded_rows, 0) - lacking,
     )

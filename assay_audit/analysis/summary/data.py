@@ -7,9 +7,9 @@ import numpy as np
 from assay_audit.analysis import phrases
 from assay_audit.analysis.data.source_account import whereabouts
 from assay_audit.analysis.data.substitution import flagged_numbers, limits_on_scale
-from assay_audit.analysis.evidence import Evidence, analysis
+from assay_audit.analysis.evidence import Evidence, analysis, available
 from assay_audit.core.accounts import LedgerEntry, SourceAccount
-from assay_audit.core.arrays import Bools, Ints
+from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.results import (
     AssayGroup,
     Counts,
@@ -17,8 +17,7 @@ from assay_audit.core.results import (
 )
 from assay_audit.core.wording import count, quantity
 from assay_audit.data.column import Column, Groups, combined_key
-
-_MOST_LIMITS_SHOWN = 6
+from assay_audit.data.records import Records
 
 
 def _counted(evidence: Evidence) -> Bools:
@@ -27,8 +26,23 @@ def _counted(evidence: Evidence) -> Bools:
     return records.in_fit if evidence.audited else np.ones(len(records), bool)
 
 
+def marked_bql(records: Records) -> Bools:
+    """What every count and plot calls BQL."""
+    return records.bql | records.source_bql
+
+
 def _bql(evidence: Evidence) -> Bools:
-    return (evidence.records.bql | evidence.records.source_bql) & _counted(evidence)
+    return marked_bql(evidence.records) & _counted(evidence)
+
+
+def limits_used(evidence: Evidence) -> Floats:
+    """The limit at which a fit scores each record, not logged; else NaN."""
+    if evidence.audited:
+        from assay_audit.analysis.methods.used import used
+
+        if found := available(used, evidence):
+            return evidence.records.to_concentration(found.limit)
+    return np.broadcast_to(np.nan, len(evidence.records))
 
 
 @analysis
@@ -65,6 +79,8 @@ def counts(evidences: Sequence[Evidence]) -> Counts:
         subjects=subjects,
         observations=sum(int(np.count_nonzero(_counted(each))) for each in evidences),
         bql=sum(int(np.count_nonzero(_bql(each))) for each in evidences),
+        observations_in_data=sum(len(each.records) for each in evidences),
+        bql_in_data=sum(int(np.count_nonzero(marked_bql(each.records))) for each in evidences),
     )
 
 
@@ -79,10 +95,13 @@ def reading(evidence: Evidence) -> Reading:
     )
 
 
-def assay_groups(evidence: Evidence) -> Iterator[AssayGroup]:
+def assay_groups(evidence: Evidence, at_wrong_limits: Bools) -> Iterator[AssayGroup]:
     records = evidence.records
     observations, bql = (records.groups.count(each(evidence)) for each in (_counted, _bql))
-    found = _limits_found(evidence)
+    in_data, bql_in_data = records.groups.count(), records.groups.count(marked_bql(records))
+    disagreeing = records.groups.count(at_wrong_limits)
+    found = _by_group(records, records.to_concentration(limits_on_scale(evidence)))
+    used = _by_group(records, limits_used(evidence)) if evidence.audited else {}
     for group, first in enumerate(records.groups.first.tolist()):
         limit, unit = records.intended.by_group[group], records.unit[first]
         conversion = None
@@ -93,7 +112,7 @@ def assay_groups(evidence: Evidence) -> Iterator[AssayGroup]:
                 reason = f"diluted {limit.dilution:g}-fold" if diluted else "censored again"
                 steps = f"{steps}; {reason}: {quantity(limit.lloq, unit)}".removeprefix("; ")
             conversion = steps
-        if observations[group]:
+        if in_data[group]:
             yield AssayGroup(
                 file=records.table.label,
                 keys=records.group_keys(first),
@@ -101,21 +120,24 @@ def assay_groups(evidence: Evidence) -> Iterator[AssayGroup]:
                 source=(limit.row and limit.row.source) or None,
                 unit=unit,
                 conversion=conversion,
-                limits_found=found.get(group, [])[:_MOST_LIMITS_SHOWN],
+                limits_found=found.get(group, []),
                 observations=int(observations[group]),
                 bql=int(bql[group]),
+                observations_in_data=int(in_data[group]),
+                bql_in_data=int(bql_in_data[group]),
+                limits_used=used.get(group, []),
+                disagrees=bool(disagreeing[group]),
             )
 
 
-def _limits_found(evidence: Evidence) -> dict[int, list[float]]:
-    records, limits = evidence.records, evidence.records.to_concentration(limits_on_scale(evidence))
+def _by_group(records: Records, limits: Floats) -> dict[int, list[float]]:
     pairs = Groups.of(combined_key([records.groups.codes, Groups.of(limits).codes], len(records)))
     found: dict[int, list[float]] = {}
     for first in pairs.first[np.argsort(limits[pairs.first])]:
         if np.isfinite(limits[first]):
             shown = float(f"{limits[first]:.6g}")
             found.setdefault(int(records.groups.codes[first]), []).append(shown)
-    return found
+    return {group: list(dict.fromkeys(each)) for group, each in found.items()}
 
 
 def assumptions(evidences: Sequence[Evidence]) -> list[str]:

@@ -1,11 +1,14 @@
 """The parts of a result that describe a fit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from assay_audit.analysis.diagnostics.forecast import record_columns
-from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, available
+from assay_audit.analysis.evidence import Evidence, Gap, NotChecked, available
+from assay_audit.analysis.gaps import rescored
+from assay_audit.analysis.methods.named import methods
 from assay_audit.analysis.records import totals
 from assay_audit.analysis.reference import truly_bql
 from assay_audit.analysis.scored import scored
@@ -13,8 +16,12 @@ from assay_audit.analysis.subjects.agreement import agreement
 from assay_audit.analysis.subjects.impact import impact as refitted
 from assay_audit.analysis.subjects.likelihoods import likelihood as population_likelihood
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.core.results import FitSummary, Impact, Likelihood
-from assay_audit.core.wording import count
+from assay_audit.core.findings import Finding
+from assay_audit.core.results import FitSummary, GapShare, Impact, Likelihood
+from assay_audit.core.wording import count, listing
+
+_SCALES = {1: "log L", -1: "-log L", -2: "-2 log L"}
+_ONLY_SOME = "Under --where, the other records of the fit were not examined."
 
 
 def assumptions(evidence: Evidence) -> Iterator[str]:
@@ -28,24 +35,22 @@ def assumptions(evidence: Evidence) -> Iterator[str]:
     proved = truly_bql(evidence) & ~evidence.records.bql
     if proved.any():
         yield f"The reference scores {count(int(proved.sum()), 'unflagged record')} as BQL."
-    try:
-        yield from refitted(evidence).notes
-    except (NotApplicable, NotChecked) as gap:
-        if evidence.request.impact:
-            yield f"--impact gave no result. {gap}"
     if evidence.request.exact and evidence.fit.run is None:
         yield "--exact gave no result: it needs a model, and this fit has none that can be run."
 
 
 def fit_summary(evidence: Evidence) -> FitSummary:
-    fit = evidence.fit
+    fit, request, named = evidence.fit, evidence.request, available(methods, evidence)
     return FitSummary(
         file=str(fit.path),
         tool=fit.tool,
         method=fit.method,
         treatment=fit.treatment,
         convention=_scale_in_words(evidence),
-        termination=fit.termination,
+        termination=None if request.before_run else fit.termination,
+        bql_method=named.found(request.method) if named else None,
+        planned_method=request.method,
+        before_run=request.before_run,
     )
 
 
@@ -58,26 +63,67 @@ def _scale_in_words(evidence: Evidence) -> str | None:
     return f"{of_totals} (single records: {of_records})" if of_records else of_totals
 
 
-def likelihood(evidence: Evidence) -> Likelihood | None:
-    return available(population_likelihood, evidence) or available(totals.likelihood, evidence)
+def likelihood(evidence: Evidence, gaps: list[GapShare]) -> Likelihood | None:
+    if found := available(population_likelihood, evidence):
+        if evidence.records.options.where:
+            found = _without_reference(found)
+        return replace(found, scale=_SCALES[-2], gaps=gaps)
+    if (found := available(totals.likelihood, evidence)) is None:
+        return None
+    notes = ["They are those of the records that --where selects."] * bool(
+        evidence.records.options.where
+    )
+    return replace(found, scale=record_scale(evidence), gaps=gaps, notes=[*found.notes, *notes])
 
 
-def impact(evidence: Evidence) -> list[Impact] | None:
-    result = available(refitted, evidence)
-    return result.rows if result else None
+def _without_reference(found: Likelihood) -> Likelihood:
+    return replace(
+        found,
+        reference=None,
+        exact=None,
+        bridge=[],
+        subjects=[replace(each, reference=None, exact=None) for each in found.subjects],
+        notes=[*found.notes, f"There is no reference or exact value. {_ONLY_SOME}"],
+    )
+
+
+def record_scale(evidence: Evidence) -> str | None:
+    """Of a single record's contribution."""
+    each = available(scored, evidence) if evidence.audited else None
+    return _SCALES[each.convention.multiplier or 1] if each else None
+
+
+def impact(evidence: Evidence, unmended: list[Finding]) -> tuple[list[Impact] | None, list[str]]:
+    """The rows, and what is to be said of them. `unmended` are the faults that both refits have."""
+    if not evidence.request.impact:
+        return None, []
+    rules = listing(dict.fromkeys(each.rule for each in unmended))
+    try:
+        if evidence.records.options.where:
+            raise NotChecked(_ONLY_SOME)
+        if any(each.file != evidence.records.table.label and each.rows for each in unmended):
+            raise NotChecked("BQL results of the source are not in the data: add them, flagged.")
+        if unmended and not rescored(evidence).any():
+            raise NotChecked(f"The reference cannot mend {rules}: correct the fit, and run it.")
+        result = refitted(evidence)
+    except Gap as gap:
+        return None, [f"--impact gave no result. {gap}"]
+    kept = [f"The impact leaves out {rules}, which both refits have."] * bool(unmended)
+    return result.rows, [*result.notes, *kept]
 
 
 def fit_columns(evidence: Evidence) -> dict[str, Floats | Bools]:
     each = available(scored, evidence)
     if each is None:
         return {}
+    has_results = evidence.fit.run is None or evidence.fit.run.reported is not None
     with np.errstate(invalid="ignore"):  # Two infinities have no difference.
         difference = each.reported - each.reference
     return {
         "prediction": each.mean,
         "sd": each.sd,
         "z": each.z,
-        "reported": each.reported,
+        "reported" if has_results else "reproduced": each.reported,
         "reference": each.reference,
         "difference": difference,
         **record_columns(evidence),

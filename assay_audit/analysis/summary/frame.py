@@ -10,8 +10,10 @@ from pandas.api.types import union_categoricals
 from assay_audit.analysis.cause import Affected
 from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence
+from assay_audit.analysis.summary.data import limits_used, marked_bql
 from assay_audit.core.arrays import Floats
 from assay_audit.data.column import Column, Groups
+from assay_audit.data.column_names import bracketed
 from assay_audit.data.names import RECORD_KEYS
 from assay_audit.data.numbers import plain_numbers
 from assay_audit.data.records import GROUP_ROLES, Records
@@ -70,13 +72,14 @@ def _frame(evidence: Evidence, findings: Sequence[Affected], keys: Sequence[str]
         "unit": records.unit.categorical(),
         "limit": records.to_concentration(limits_on_scale(evidence)),
         "intended_limit": records.intended.lloq,
+        "bql": marked_bql(records),
         "in_fit": records.in_fit,
         "findings": _rule_names(records, findings),
     }
     if evidence.audited:
         from assay_audit.analysis.summary.fit import fit_columns
 
-        columns |= fit_columns(evidence)
+        columns |= {"limit_used": limits_used(evidence), **fit_columns(evidence)}
     return pd.DataFrame(columns, copy=False)
 
 
@@ -86,6 +89,18 @@ def times(column: Column) -> Floats:
     if np.isnan(numbers).all():
         return column.map(_hours, float)
     return numbers
+
+
+def time_label(records: Records) -> str:
+    """With the unit that the file gives the time; else with the name of its column."""
+    if (time := records.column("time")) is None:
+        return "Time"
+    units = filter(
+        None, map(records.table.find, (f"{time.name} unit", f"{time.name}U", "FRLTU", "RRLTU"))
+    )
+    stated = next((records.table[name][0] for name in units), bracketed(time.name))
+    unit = "h" if time[0].upper().startswith(("P", "-P")) else stated
+    return f"Time ({unit})" if unit else f"{time.name} (unit not given)"
 
 
 def _hours(duration: str) -> float:

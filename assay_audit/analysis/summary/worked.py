@@ -8,13 +8,17 @@ import pandas as pd
 
 from assay_audit.analysis.evidence import Evidence, available
 from assay_audit.analysis.scored import Scored, scored
+from assay_audit.analysis.summary.data import limits_used
 from assay_audit.core.arrays import Floats, Ints
 from assay_audit.core.results import SelfTest, Step, WorkedRecord
-from assay_audit.core.wording import number, quantity
+from assay_audit.core.wording import number
 from assay_audit.data.records import Records
-from assay_audit.likelihood import Kind, contributions
+from assay_audit.data.scales import to_scale
+from assay_audit.data.settings import Scale
+from assay_audit.likelihood import Kind, Scoring, contributions, log_contributions
 
 _WORST = 3
+_LARGEST_EXPONENT = 700
 _MOST_GROUPS = 150
 """Past this, as with a dilution of its own for each sample, the report would be unreadable."""
 _REFERENCE_VALUES = (
@@ -49,13 +53,14 @@ def worked_records(evidence: Evidence) -> list[WorkedRecord]:
     each = available(scored, evidence)
     if each is None:
         return []
-    records = evidence.records
+    records, used = evidence.records, limits_used(evidence)
     return [
         WorkedRecord(
             file=records.table.label,
             row=int(records.table.rows[record]),
             title=_title(records, record, each),
             why=why,
+            limit_used=None if np.isnan(used[record]) else float(used[record]),
             steps=list(_steps(records, record, each)),
             agrees=None if np.isnan(each.reported[record]) else bool(each.agrees[record]),
         )
@@ -128,62 +133,68 @@ def _term(value: float) -> str:
     return f"({_n(value)})" if value < 0 else _n(value)
 
 
+def _shown(value: float) -> float:
+    return float(_n(value))
+
+
 def _steps(records: Records, record: int, each: Scored) -> Iterator[Step]:
+    """Each result is worked from the digits that the steps before it show."""
     one = each.scoring.take(slice(record, record + 1))
-    is_density = one.kind[0] == Kind.DENSITY
-    bound = one.bound
-    on_scale, mean, sd = float(one.to_normal_scale(bound)[0]), each.mean[record], each.sd[record]
-    what, unit = "value" if is_density else "limit", records.unit[record]
-    concentration = float(records.to_concentration(bound)[0])
-    yield Step(
-        name=what.capitalize(),
-        working=_origin(records, record, is_density),
-        result=quantity(concentration, unit),
+    is_density, is_logged = (
+        one.kind[0] == Kind.DENSITY,
+        one.lognormal[0] or records.scale != "linear",
     )
-    if one.lognormal[0] or records.scale != "linear":
-        function = "log10" if records.scale == "log10" else "ln"
-        yield Step(
-            name="On the model's scale",
-            working=f"{function}({_n(concentration)})",
-            result=_n(on_scale),
-        )
-    working = f"ln({_n(math.exp(min(mean, 700)))})" if one.lognormal[0] else "from the fit"
+    on_scale = concentration = _shown(records.to_concentration(one.bound)[0])
+    name, origin = "Value" if is_density else "Limit", _origin(records, record, is_density)
+    yield Step(
+        name=name, working=origin, result=f"{_n(concentration)} {records.unit[record]}".strip()
+    )
+    if is_logged:
+        scale: Scale = "log10" if records.scale == "log10" else "log"
+        on_scale = _shown(to_scale(np.array(concentration), scale).item())
+        working = f"{'log10' if scale == 'log10' else 'ln'}({_n(concentration)})"
+        yield Step(name="On the model's scale", working=working, result=_n(on_scale))
+    mean, sd, working = _shown(each.mean[record]), _shown(each.sd[record]), "from the fit"
+    if one.lognormal[0]:
+        median = _shown(math.exp(min(each.mean[record], _LARGEST_EXPONENT)))
+        mean, working = _shown(to_scale(np.array(median), "log").item()), f"ln({_n(median)})"
     yield Step(name="Prediction", working=working, result=_n(mean))
     yield Step(name="SD", working="from the fit", result=_n(sd))
 
     def z_at(end: Floats) -> float:
+        at = on_scale if end[0] == one.bound[0] else one.to_normal_scale(end)[0]
         with np.errstate(divide="ignore", invalid="ignore"):  # An SD or a prediction may be zero.
-            return float((one.to_normal_scale(end)[0] - mean) / sd)
+            return _shown(np.divide(at - mean, sd))
 
-    yield Step(
-        name="z", working=f"({_n(on_scale)} − {_term(mean)}) / {_n(sd)}", result=_n(z_at(bound))
-    )
+    z = z_at(one.bound)
+    yield Step(name="z", working=f"({_n(on_scale)} − {_term(mean)}) / {_n(sd)}", result=_n(z))
+    ends = [z_at(x) for x in (np.maximum(one.lower, one.floor), np.minimum(one.upper, one.ceiling))]
+    allowed = [z_at(one.floor), z_at(one.ceiling)] if one.truncated[0] else [-np.inf, np.inf]
+    lower, upper, floor, ceiling = np.array([*ends, *allowed])[:, None]
+    standard = Scoring(one.kind, lower, upper, floor, ceiling, np.zeros(1, bool))
+    log = float(log_contributions(standard, np.zeros(1), np.ones(1))[0])
+    name, formula = "Probability", _mass(*ends)
     if is_density:
         divisor = f"({_n(sd)} × {_n(concentration)})" if one.lognormal[0] else _n(sd)
-        name, formula = "Density", f"φ({_n(z_at(bound))}) / {divisor}"
-    else:
-        ends = np.maximum(one.lower, one.floor), np.minimum(one.upper, one.ceiling)
-        name, formula = "Probability", _mass(*map(z_at, ends))
+        name, formula = "Density", f"φ({_n(z)}) / {divisor}"
+        log -= math.log(sd * concentration if one.lognormal[0] else sd)
     if one.truncated[0]:
-        formula = f"({formula}) / ({_mass(z_at(one.floor), z_at(one.ceiling))})"
-    log = each.log[record]
-    yield Step(
-        name=name,
-        working=formula,
-        result=_n(math.exp(log)) if abs(log) < 700 else f"exp({_n(log)})",
-    )
-    yield Step(name="Logarithm", working=f"ln of the {name.lower()}", result=_n(log))
-    terms = {k: float(v[0]) for k, v in each.convention.terms(one, records.scale).items() if v[0]}
+        formula = f"({formula}) / ({_mass(*allowed)})"
+    result = f"exp({_n(log)})"
+    if abs(log) < _LARGEST_EXPONENT:
+        result = _n(math.exp(log))
+        log = math.log(float(result))
+    yield Step(name=name, working=formula, result=result)
+    yield Step(name="Logarithm", working=f"ln({result})", result=_n(log))
+    terms = each.convention.terms(one, records.scale)
+    added = {name: _shown(term[0]) for name, term in terms.items() if term[0]}
     multiplier = each.convention.multiplier or 1
-    if terms or multiplier != 1:
-        working = " + ".join([_n(log), *map(_term, terms.values())])
+    if added or multiplier != 1:
+        working = " + ".join([_n(log), *map(_term, added.values())])
         working = working if multiplier == 1 else f"{multiplier} × ({working})"
-        reasons = f": {', '.join(terms)}" if terms else ""
-        yield Step(
-            name="On the software's scale",
-            working=working + reasons,
-            result=_n(each.reference[record]),
-        )
+        reasons = f": {', '.join(added)}" if added else ""
+        total = multiplier * (_shown(log) + sum(added.values()))
+        yield Step(name="On the software's scale", working=working + reasons, result=_n(total))
     if not np.isnan(reported := float(each.reported[record])):
         yield Step(
             name=each.reported_by,
@@ -194,7 +205,7 @@ def _steps(records: Records, record: int, each: Scored) -> Iterator[Step]:
         yield Step(
             name="Difference",
             working=working,
-            result=number(reported - float(each.reference[record]), 3),
+            result=number(_shown(reported) - _shown(each.reference[record]), 3),
         )
 
 

@@ -40,6 +40,9 @@ class Corrections(Lines):
             Part.FLOOR: lambda _: self._without("YLO"),
             Part.CEILING: lambda _: self._without("YUP"),
             Part.GUARD: self._guard,
+            Part.MEAN_FLOOR: self._mean_floor,
+            Part.SD_FROM_VALUE: self._reader_of_value,
+            Part.FORM: lambda _: self._mend(next(reversed(self._assigning("F_FLAG")), None)),
         }
         with np.errstate(all="ignore"):  # Values that are not finite simply match nothing.
             return corrections[part](np.isin(self._record, index))
@@ -105,6 +108,16 @@ class Corrections(Lines):
                 if (self._seen.value(part.name)[0, rows] < 0).any():
                     return self._mend(site, self._text(part))
         return None
+
+    def _mean_floor(self, rows: Bools) -> Correction | None:
+        late = (s for s in self._probed.bench.sites.late if s.span)
+        floors = (s for s in late if s.function is Function.MAX or s.role is Role.TEST)
+        predicted = (s for s in floors if not s.reads <= self._study.dataset.positions.keys())
+        return self._mend(next(predicted, None) or self._cdf(rows))
+
+    def _reader_of_value(self, rows: Bools) -> Correction | None:
+        readers = (s for s in self._feeding(rows) if "DV" in s.reads and s.role is Role.WHOLE)
+        return self._mend(next(readers, None) or self._cdf(rows))
 
     def _threshold(self, rows: Bools) -> Correction | None:
         """The comparison of DV that chooses the branch."""

@@ -71,8 +71,8 @@ def read(path: Path, options: FitOptions) -> Fit:
     compared = False
     try:
         dataset.require_supported()
-        compared = results.read_predictions(data, outputs)
-        fit = _with_run(fit, project, dataset, scoring, results, options.model)
+        compared = not options.before_run and results.read_predictions(data, outputs)
+        fit = _with_run(fit, project, dataset, scoring, results, options)
     except Unsupported as reason:
         fit = replace(fit, unsupported=(str(reason),))
     residuals = {n: x[records.position] for n, x in results.by_row.items() if "Res" in n}
@@ -107,11 +107,11 @@ def _with_run(
     dataset: Dataset,
     scoring: Scoring,
     results: Results,
-    model: Path | None,
+    given: FitOptions,
 ) -> Fit:
     initial, data = _initial_values(project), dataset.observations
-    final = results.estimates(initial)
-    structural = _structural_model(project, model, results)
+    final = None if given.before_run else results.estimates(initial)
+    structural = _structural_model(project, given.model, results)
     assembled, solved = _assemble(project, structural, dataset, scoring, final or initial)
     if final is None:
         return replace(fit, run=assembled.run(fit.records, Conventions(Method.EXACT), None))

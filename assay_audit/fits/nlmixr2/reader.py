@@ -45,7 +45,7 @@ def read(path: Path, options: FitOptions) -> Fit:
     data = read_observations(event_sheet(table, options.data_options), source)
     records = study_records(data, source.scale)
     scoring = _scoring(data, source)
-    listed = FitTable.read(export, data)
+    listed = None if options.before_run else FitTable.read(export, data)
     residuals = listed.residuals() if listed else {}
     fit = Fit(
         path=path,
@@ -63,7 +63,7 @@ def read(path: Path, options: FitOptions) -> Fit:
         termination=export.termination,
     )
     try:
-        fit = _with_run(fit, export, source, data, scoring, listed)
+        fit = _with_run(fit, export, source, data, scoring, listed, before_run=options.before_run)
     except Unsupported as reason:
         fit = replace(fit, unsupported=(str(reason),))
     stale = tuple(export.stale) if listed or export.stale else None
@@ -85,9 +85,11 @@ def _with_run(
     data: Observations,
     scoring: Scoring,
     listed: FitTable | None,
+    *,
+    before_run: bool,
 ) -> Fit:
     declared = read_ini(source)
-    final = export.estimates(declared)
+    final = None if before_run else export.estimates(declared)
     assembled = build(source, final or declared, data, scoring, Dialect(guards=True))
     if final is None:
         return replace(fit, run=assembled.run(fit.records, CONVENTIONS, None))

@@ -33,7 +33,7 @@ class Files:
     unsupported: tuple[str, ...]
 
 
-def read_files(path: Path, data: Path | None) -> Files:
+def read_files(path: Path, data: Path | None, *, before_run: bool = False) -> Files:
     """`path` is a control stream, or a listing that begins with one."""
     text = read_text(path)
     source = echo_in(path, text) if is_listing(text) else Source(path, text)
@@ -43,7 +43,9 @@ def read_files(path: Path, data: Path | None) -> Files:
     control = read_control(source)
     initial = read_parameters(control)
     study = Study(read_dataset(control, data or find_data(control)), read_structure(control))
-    results = output.find_results(control, len(study.rows), is_listing=is_listing(text))
+    results = output.Results(None, None, None, {})
+    if not before_run:
+        results = output.find_results(control, len(study.rows), is_listing=is_listing(text))
     estimation = read_estimation(control, results.title)
     coded = assemble(control, study, initial, estimation.form)
     unsupported, specification = coded.unsupported + estimation.unsupported, control.first("MSFI")

@@ -18,7 +18,8 @@ from assay_audit.model.errors import ModelError
 
 
 def read(path: Path, options: FitOptions) -> Fit:
-    files, data_options = read_files(path, options.data), options.data_options
+    files = read_files(path, options.data, before_run=options.before_run)
+    data_options = options.data_options
     study, results, unsupported = files.study, files.results, files.unsupported
     table = named_table(study.dataset, files.coded.inputs)
     flags = Flags(flag_columns(table, data_options), marked(table, data_options)[study.rows])
@@ -28,7 +29,7 @@ def read(path: Path, options: FitOptions) -> Fit:
     recorded = record(study, table, data_options, probed)
     if recorded.transformed_back:
         probed, unread = None, transformed.UNCHECKED
-    code = probed_code(study, recorded, probed, unread)
+    code = probed_code(files, recorded, probed, unread)
     rows = np.where(recorded.records.in_fit, recorded.event_rows, -1)
     tables = results.tables.values() if files.reported else ()
     number = study.dataset.control.number

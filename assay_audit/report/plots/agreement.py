@@ -10,29 +10,29 @@ from assay_audit.report.document import Document
 from assay_audit.report.phrases import significant
 from assay_audit.report.plots import canvas
 from assay_audit.report.plots.canvas import GREY, INK, RED, Panel, Plot
-from assay_audit.report.plots.records import has_status, in_error, numbers
+from assay_audit.report.plots.records import in_error, is_bql, numbers
 
 
 def agreement_plot(document: Document) -> Plot:
     records, likelihood = document.records, document.assessment.likelihood
     panels = []
-    if "reported" in records and "reference" in records:
-        reference, reported = numbers(records, "reference"), numbers(records, "reported")
-        erring, bql = in_error(document), has_status(records, "bql")
+    if own := next((name for name in ("reported", "reproduced") if name in records), None):
+        reference, reported = numbers(records, "reference"), numbers(records, own)
+        erring, bql = in_error(document), is_bql(records)
         for title, kind in [
             ("BQL records", bql),
             ("Other records" if bql.any() else "Records", ~bql),
         ]:
-            values = {"Reference": reference[kind], "Reported": reported[kind]}
-            panels += _scatter(title, "record", values, erring[kind])
+            values = {"Reference": reference[kind], own.capitalize(): reported[kind]}
+            panels += _scatter(title, "record", values, erring[kind], document.record_scale)
     if likelihood:
-        panels += _subject_panels(document, likelihood.subjects)
+        panels += _subject_panels(document, likelihood.subjects, likelihood.scale)
     notes = dict.fromkeys(note for _, own in panels for note in own)
     return Plot([panel for panel, _ in panels], list(notes))
 
 
 def _subject_panels(
-    document: Document, subjects: list[SubjectLikelihood]
+    document: Document, subjects: list[SubjectLikelihood], scale: str | None
 ) -> list[tuple[Panel, list[str]]]:
     if not subjects:
         return []
@@ -46,14 +46,18 @@ def _subject_panels(
     as_coded = {"Reproduced": reproduced, "Reported": reported}
     return [
         *_scatter(
-            "Subjects, right likelihood", "subject", {"Reference": reference, **coded}, erring
+            "Subjects, right likelihood",
+            "subject",
+            {"Reference": reference, **coded},
+            erring,
+            scale,
         ),
-        *_scatter("Subjects, model as coded", "subject", as_coded, differs),
+        *_scatter("Subjects, model as coded", "subject", as_coded, differs, scale),
     ]
 
 
 def _scatter(
-    title: str, noun: str, values: dict[str, Floats], erring: Bools
+    title: str, noun: str, values: dict[str, Floats], erring: Bools, scale: str | None
 ) -> list[tuple[Panel, list[str]]]:
     """A panel of the second values against the first, with its notes; none without a pair."""
     x, y = values.values()
@@ -65,7 +69,7 @@ def _scatter(
         detail += f", {np.count_nonzero(~placed):,} not drawn"
         notes.append("A value that is missing or infinite is not drawn.")
     x, y, erring = x[placed], y[placed], erring[placed]
-    axes = canvas.new_axes(*values, height=270)
+    axes = canvas.new_axes(*(f"{name}, {scale}" if scale else name for name in values), height=270)
     limits = canvas.padded(x, y)
     if limits[1] - limits[0] > 30 * max(float(np.abs(x[:: len(x) // 999 + 1]).mean()), 1):
         x, y = np.arcsinh(x), np.arcsinh(y)

@@ -12,10 +12,11 @@ from assay_audit.report.document import Document
 from assay_audit.report.phrases import shortened, significant
 from assay_audit.report.plots import canvas
 from assay_audit.report.plots.canvas import BLUE, GREY, INK, MOST_PANELS, RED, Panel, Plot
-from assay_audit.report.plots.records import groups, has_status, in_error, numbers
+from assay_audit.report.plots.records import groups, in_error, is_bql, numbers
 
 _MOST_LIMITS = 8
 _LARGE = {"width": 420, "height": 280}
+_MOST_LABELS = 4
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def concentration_plot(document: Document) -> Plot:
     timed = "time" in records and pd.api.types.is_numeric_dtype(records["time"])
     timed = timed and bool(records["time"].notna().any())
     stated, intended = numbers(records, "limit"), numbers(records, "intended_limit")
-    bql = has_status(records, "bql")
+    bql = is_bql(records)
     limit = np.where(np.isnan(intended), stated, intended)
     height = np.where(bql, limit, numbers(records, "value"))
     x = numbers(records, "time" if timed else "row")
@@ -56,7 +57,9 @@ def concentration_plot(document: Document) -> Plot:
         placed = members[_placeable(marks, members, scale.log)]
         size = _LARGE if len(shown) < 3 else {}
         axes = canvas.new_axes(
-            "Time" if timed else "Row", shortened(keys.get("unit", ""), 24), **size
+            shortened(document.time_label, 40) if timed else "Row",
+            f"Concentration ({shortened(keys.get('unit', 'unit not given'), 16)})",
+            **size,
         )
         _draw(axes, marks, placed, scale)
         panels.append(_finished(axes, keys, marks, members, len(members) - len(placed)))
@@ -145,6 +148,10 @@ def _draw_limits(axes: Axes, marks: _Marks, placed: Ints, scale: _Scale) -> None
         canvas.segments(
             axes, (scale.x[0], y), (scale.x[1], y), color=INK, linewidth=0.9, linestyle=dashes
         )
+        for limit, height in list(zip(limits, y, strict=True))[:_MOST_LABELS]:
+            side, x = ("right", scale.x[1]) if dashes == "solid" else ("left", scale.x[0])
+            label = f" {significant(limit, 4)}"
+            axes.text(x, height, label, ha=side, va="bottom", color=INK, size=9, clip_on=True)
 
 
 def _commonest(limits: Floats) -> Floats:

@@ -9,6 +9,8 @@ from assay_audit.report.plots import canvas
 from assay_audit.report.plots.canvas import BLUE, GREY, INK, Panel, Plot
 
 _NORMAL_95 = 1.959964
+_WIDEST = 3
+"""An interval of a logarithm is drawn up to 20 times its estimate."""
 
 
 def impact_plot(impact: list[Impact]) -> Plot:
@@ -30,36 +32,38 @@ def impact_plot(impact: list[Impact]) -> Plot:
         dtype=np.float64,
     ).T
     errors = np.stack([error, corrected_error])
+    is_log = np.array([each.logarithm for each in free])
+    shifts = np.array([[0, each.corrected - each.reported] for each in free]).T
+    ends = shifts + _NORMAL_95 * np.array([-errors, errors])
+    with np.errstate(all="ignore"):  # What has no standard error, or is 0, is not drawn.
+        in_percent = 100 * np.where(is_log, np.expm1(ends.clip(max=_WIDEST)), ends / abs(reported))
+        in_errors = ends / error
+    far_from_zero = is_log | ((reported != 0) & ~(error > np.abs(reported)))
     panels, notes = [], []
-    for unit, change, size, usable, lack in [
-        ("standard errors", shift, error, error > 0, "no standard error"),
-        (
-            "percent",
-            percent,
-            np.abs(reported) / 100,
-            (reported != 0) & ~(error > np.abs(reported)),
-            "an estimate too near zero",
-        ),
+    for unit, change, interval, usable, lack in [
+        ("standard errors", shift, in_errors, error > 0, "no standard error"),
+        ("percent", percent, in_percent, far_from_zero, "an estimate too near zero"),
     ]:
         shown = usable & canvas.drawable(change)
         if shown.any():
-            reach = _NORMAL_95 * errors[:, shown] / size[shown]
-            panels.append(_forest(unit, names[shown].tolist(), change[shown], reach))
+            panels.append(_forest(unit, names[shown].tolist(), change[shown], interval[..., shown]))
         if not shown.all():
             notes.append(f"Not shown in {unit}, with {lack}: {listing(names[~shown])}.")
+    if is_log.any():
+        notes.append("For a logarithm, the percentage and its interval are those of exp().")
     return Plot(panels, notes)
 
 
-def _forest(unit: str, names: list[str], change: Floats, reach: Floats) -> Panel:
-    """`reach` has the half-widths of the reported intervals, then those of the corrected ones."""
+def _forest(unit: str, names: list[str], change: Floats, ends: Floats) -> Panel:
+    """`ends` is low and high, by reported and corrected, by parameter."""
     axes = canvas.row_axes(f"Change from the reported value, in {unit}", names, width=400, pitch=28)
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.update_datalim([(-2, 0), (2, 0)])
     rows = np.arange(len(names))
-    for centre, half, y, color in [
-        (np.zeros_like(change), reach[0], rows - 0.16, GREY),
-        (change, reach[1], rows + 0.16, BLUE),
+    for centre, (low, high), y, color in [
+        (np.zeros_like(change), ends[:, 0], rows - 0.16, GREY),
+        (change, ends[:, 1], rows + 0.16, BLUE),
     ]:
-        canvas.segments(axes, (centre - half, y), (centre + half, y), color=color, linewidth=1.5)
+        canvas.segments(axes, (low, y), (high, y), color=color, linewidth=1.5)
         canvas.dots(axes, centre, y, color, 6.5)
     return canvas.finished(axes, f"In {unit}")

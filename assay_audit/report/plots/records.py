@@ -14,8 +14,8 @@ def numbers(records: pd.DataFrame, name: str) -> Floats:
     return records[name].to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def has_status(records: pd.DataFrame, status: str) -> Bools:
-    return (records["status"] == status).to_numpy(dtype=np.bool_)
+def is_bql(records: pd.DataFrame) -> Bools:
+    return records["bql"].to_numpy(dtype=np.bool_)
 
 
 def in_error(document: Document) -> Bools:

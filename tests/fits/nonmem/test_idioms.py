@@ -148,7 +148,9 @@ def test_m1_is_a_warning_and_its_reference_is_m3(model, by, tmp_path):
     name = next(iter(model.columns))
     model = replace(model, **{by: {"mdv": flag, "filters": f"IGNORE=({name}.EQ.1)"}[by]})
     model = replace(model, columns=model.columns | {"BLQ": flag})
-    result = model.audit(tmp_path)
+    (unplanned,) = model.audit(tmp_path).findings
+    assert unplanned.severity == ("error" if "PHI" in model.error else "warning")
+    result = model.audit(tmp_path, method="M1")
     (finding,) = result.findings
     assert (finding.rule, finding.severity, finding.rows) == ("bql-dropped", "warning", lines(bql))
     assert result.fit.treatment.startswith("M1")
@@ -275,21 +277,21 @@ ENDIF"""
 
 
 @pytest.mark.parametrize(
-    ("probability", "corrections"),
+    ("probability", "expected"),
     [
-        ("CUMD + 1E-30", [None]),
-        ("CUMD + 0.01", ["Y = CUMD + 1E-30"]),
-        ("CUMD/2", ["Y = CUMD"]),
+        ("CUMD + 1E-30", [("note", None)]),
+        ("CUMD + 0.01", [("error", "Y = CUMD + 1E-30")]),
+        ("CUMD/2", [("error", "Y = CUMD")]),
         ("MAX(CUMD, 1E-12)", []),
     ],
 )
-def test_a_constant_is_a_note_and_a_floor_that_never_acts_is_nothing(
-    probability, corrections, tmp_path
+def test_a_constant_is_judged_by_its_size_and_a_floor_that_never_acts_is_nothing(
+    probability, expected, tmp_path
 ):
     model = IDIOMS["limit column"]
     result = model.audit(tmp_path, model.text.replace("Y = CUMD", f"Y = {probability}"))
     assert [(each.rule, each.severity, each.code.corrected) for each in result.findings] == [
-        ("probability-offset", "note", text) for text in corrections
+        ("probability-offset", *each) for each in expected
     ]
 
 
@@ -297,9 +299,9 @@ def test_a_floor_that_acts_is_an_underflow(tmp_path):
     columns = {"BLQ": lambda sample: sample.bql or sample.line == 3, "LLOQ": limit}
     model = replace(IDIOMS["limit column"], columns=columns)
     model.write_results(tmp_path)
-    text = model.text.replace("IF (BLQ", "IF (CUMD.LT.0.005) CUMD = 0.005\nIF (BLQ")
+    text = model.text.replace("IF (BLQ", "IF (CUMD.LT.0.0009) CUMD = 0.0009\nIF (BLQ")
     (finding,) = (each for each in model.audit(tmp_path, text).findings if each.rule == "underflow")
-    assert (finding.rows, finding.code.text) == ([3], "IF (CUMD.LT.0.005) CUMD = 0.005")
+    assert (finding.rows, finding.code.text) == ([3], "IF (CUMD.LT.0.0009) CUMD = 0.0009")
 
 
 def test_a_density_written_out_at_half_the_limit(tmp_path):

@@ -1,8 +1,10 @@
 """The data set as a table, with the names of $INPUT and those of the file's header."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cache, partial
+
+import numpy as np
 
 from assay_audit.data.column import Column
 from assay_audit.data.column_names import plain_name
@@ -10,6 +12,8 @@ from assay_audit.data.names import ROLE_OF_NAME
 from assay_audit.data.table import Table
 from assay_audit.fits.nonmem.control.items import RESERVED
 from assay_audit.fits.nonmem.data.dataset import Dataset
+from assay_audit.fits.nonmem.data.filters import fortran_numbers
+from assay_audit.fits.treatments import Misplaced
 
 
 def role_of(name: str) -> str:
@@ -61,3 +65,18 @@ def named_table(dataset: Dataset, read: Collection[str]) -> Table:
 def _is_ignored_event_item(name: str, unread: bool) -> bool:
     """An MDV or EVID that NONMEM does not get must not decide what counts."""
     return unread and name in ("MDV", "EVID")
+
+
+def misplaced_flags(dataset: Dataset, read: Collection[str]) -> Iterator[Misplaced]:
+    """Each flag that the model reads from another column, or that $INPUT swaps with another."""
+    header = [plain_name(name) for name in dataset.header[: len(dataset.cells)]]
+    for name, at in dataset.positions.items():
+        if role_of(name) != "status" or plain_name(name) not in header or at >= len(header):
+            continue
+        theirs = header.index(plain_name(name))
+        if header[at] != header[theirs] and (
+            name in read or dataset.positions.get(header[at]) == theirs
+        ):
+            ours, named = (np.nan_to_num(fortran_numbers(dataset.cells[x]())) for x in (at, theirs))
+            if (differs := (ours != named) & dataset.retained).any():
+                yield Misplaced(name, dataset.header[at], dataset.lines[differs].tolist())

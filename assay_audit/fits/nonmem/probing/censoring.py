@@ -143,6 +143,13 @@ class Censoring:
             )
         return result
 
+    def sd_in(self, seen: Seen, limit: Floats, mean: Floats) -> Floats:
+        """The SD that the call at this limit has in another run."""
+        sd = np.full(len(limit), np.nan)
+        for call, cdf in zip(self._calls, seen.traces[0].cdfs, strict=True):
+            sd = np.where(call.bound == limit, np.abs((limit - mean) / cdf.argument), sd)
+        return sd
+
     def _forced(self, z: Floats) -> Floats:
         seen = self._bench.run_once({**self._changes, GAIN: np.zeros_like(z), SHIFT: z})
         return seen.likelihood.ravel()

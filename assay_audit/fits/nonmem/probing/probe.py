@@ -12,6 +12,7 @@ from assay_audit.fits.nonmem.assembly import BOUNDS, Coded
 from assay_audit.fits.nonmem.files import Files
 from assay_audit.fits.nonmem.probing.bench import NUDGED, Bench, Changes, Seen, Setting, same
 from assay_audit.fits.nonmem.probing.censoring import Censoring, cdfs_used
+from assay_audit.fits.nonmem.probing.distribution import as_quantified, ignores_value, mean_floor
 from assay_audit.fits.nonmem.probing.quantified import (
     OVER_ANY_LIMIT,
     Branch,
@@ -112,11 +113,13 @@ def _typical(coded: Coded, events: Events, amounts: Changes, rows: Bools) -> Map
 class _Probe:
     def __init__(self, bench: Bench, rows: Bools, flags: Flags) -> None:
         self.bench, self.rows, self.flags = bench, rows, flags
-        self.branch = quantified_branch(bench, rows)
+        self.found, branch = Treatments.left_out(len(rows)), quantified_branch(bench, rows)
+        stands_in = flags.marked | (bench.events.columns["DV"] == 0)
+        suspect = rows & (stands_in | ~branch.coded.valid)
+        self.branch = as_quantified(bench, branch, suspect, flags.names, self.found)
         self.normal, self.value = self.branch.normal, bench.events.columns["DV"]
         self.moments = self.normal.moments(self.normal.seen)
         self.irregular = rows & ~self.branch.coded.valid
-        self.found = Treatments.left_out(len(rows))
 
     def read(self, events: Events, actual: Setting, has_amounts: bool, unsolved: str) -> Probed:
         low_values = self._irregular_at(np.full_like(self.value, _FAR_UNDER_ANY_LIMIT), self.rows)
@@ -136,8 +139,10 @@ class _Probe:
             censoring.describe(self.found)
             has_limit, view = censoring.has_limit, replace(view, paths=censoring.moderate[0])
             self._thresholds(low_values)
+            self._at_records(censoring, actual)
         reads_value, doubtful = self._name_the_rest(view, has_limit, cdf)
         self._measured(actual)
+        self.found.uses_cdf[:] = cdf & self.irregular
         scale = self._scale()
         zero = self._guards(actual, scale, has_amounts=has_amounts)
         self._confirm(actual, zero)
@@ -161,6 +166,15 @@ class _Probe:
             return np.zeros_like(rows)
         changes = {"DV": np.where(rows, value, self.value)}
         return rows & ~read_normal(self.bench, self.bench.run_once(changes), rows, changes).valid
+
+    def _at_records(self, censoring: Censoring, actual: Setting) -> None:
+        found, rows = self.found, self.found.censored & self.irregular
+        mean, sd = self.normal.moments(self.bench.run(self.branch.changes, [actual]))
+        if not np.isnan(found.sd_ratio).all():
+            used = censoring.sd_in(self.bench.run({}, [actual]), found.limit, mean[0])
+            found.sd_ratio_at_records[rows] = (used / sd[0])[rows]
+        found.mean_floor[rows] = mean_floor(self.bench, self.branch)[rows]
+        found.ignores_value[:] = ignores_value(self.bench, self.branch, rows, actual)
 
     def _thresholds(self, low_values: Bools) -> None:
         limit, rows = self.found.limit, self.found.censored
@@ -189,7 +203,9 @@ class _Probe:
         way[meant & self._logs_a_negative_constant(seen)] = Way.LOG_OF_NEGATIVE
         way[meant & same(seen.response, seen.response[0]) & ~cdf] = Way.CONSTANT
         way[self.irregular & seen.predicts] = Way.WITHOUT_ERROR
-        other_kind = rest & ~meant & ~seen.predicts
+        with_error = rest & ~meant & ~seen.predicts & (seen.sd > 0).any(axis=0) & ~cdf
+        way[with_error] = Way.PREDICTION_AS_LIKELIHOOD
+        other_kind = rest & ~meant & ~seen.predicts & ~with_error
         if (self.value[other_kind] % 1 != 0).any():  # Whole numbers are categories or counts.
             other_kind &= self.normal.valid
         way[other_kind] = Way.OTHER_END_POINT
@@ -207,7 +223,7 @@ class _Probe:
         found, rows = self.found, self.branch.coded.valid
         limit = np.where(found.by_value & (found.way == Way.BELOW), found.limit, np.nan)
         for name, blank in vars(Treatments.left_out(1)).items():
-            if name != "by_value":
+            if name not in ("by_value", "own_moments", "sd_raised"):
                 getattr(found, name)[rows] = blank[0]
         found.way[rows], found.limit[rows] = Way.MEASURED, limit[rows]
         coded = self.branch.coded

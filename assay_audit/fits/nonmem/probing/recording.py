@@ -13,12 +13,16 @@ from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
 from assay_audit.data.scales import to_scale
 from assay_audit.data.table import Table
+from assay_audit.estimation.problem import Method
 from assay_audit.fits.nonmem.data.events import Study
-from assay_audit.fits.nonmem.data.naming import role_of
+from assay_audit.fits.nonmem.data.naming import misplaced_flags, role_of
+from assay_audit.fits.nonmem.files import Files
 from assay_audit.fits.nonmem.probing.probe import Probed
+from assay_audit.fits.nonmem.probing.sites import CDFS
 from assay_audit.fits.nonmem.probing.statuses import StatusReader, marked
 from assay_audit.fits.nonmem.probing.transformed import transformation
 from assay_audit.fits.treatments import ProbedCode, Treatments, Way
+from assay_audit.model.model import Form
 
 _SCALES: tuple[Scale, ...] = ("linear", "log", "log10")
 
@@ -34,7 +38,7 @@ class Recorded:
     """The records' values are not on the scale of the code."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ProbedStream(ProbedCode):
     """With all that it takes to find the line behind a record's treatment."""
 
@@ -43,14 +47,34 @@ class ProbedStream(ProbedCode):
     recorded: Recorded
 
 
-def probed_code(study: Study, recorded: Recorded, probed: Probed | None, unread: str) -> ProbedCode:
-    dropped = _dropped_as_bql(study, recorded.records)
+def probed_code(files: Files, recorded: Recorded, probed: Probed | None, unread: str) -> ProbedCode:
+    study, records = files.study, recorded.records
+    dropped = _dropped_as_bql(study, records)
+    misplaced = tuple(misplaced_flags(study.dataset, files.coded.inputs))
     if probed is None:
-        return ProbedCode(Treatments.left_out(len(dropped)), dropped, unread)
+        return ProbedCode(Treatments.left_out(len(dropped)), dropped, unread, misplaced=misplaced)
     later = study.dataset.control.other_estimations
     gaps = [recorded.unchecked, *(x.unsupported("A second problem that estimates") for x in later)]
-    treatments = probed.treatments.take(recorded.event_rows)
-    return ProbedStream(treatments, dropped, " ".join(filter(None, gaps)), study, probed, recorded)
+    sites, seen = probed.bench.sites.by_name.values(), probed.branch.coded.seen
+    has_branch = any(x.function in CDFS and x.name in probed.bench.upstream for x in sites)
+    by_flag = files.estimation.form is Form.PREDICTION
+    flagged = by_flag and (~seen.predicts & study.counted[study.rows]).any()
+    is_population = bool(files.parameters.omega.names and files.parameters.sigma.names)
+    return ProbedStream(
+        probed.treatments.take(recorded.event_rows),
+        dropped,
+        " ".join(filter(None, gaps)),
+        idle_branch=has_branch
+        and not probed.treatments.uses_cdf.any()
+        and bool(probed.branch.coded.valid.any()),
+        # Printed results show that NONMEM accepted it.
+        lacks_laplace=bool(flagged and is_population and not files.results.paths)
+        and files.estimation.method in (Method.FO, Method.FOCE, Method.FOCEI),
+        misplaced=misplaced,
+        study=study,
+        probed=probed,
+        recorded=recorded,
+    )
 
 
 def event_rows(study: Study) -> Ints:
@@ -78,7 +102,8 @@ def record(study: Study, table: Table, options: DataOptions, probed: Probed | No
                 "DV and the code's limit are negative, so DV was taken for a natural logarithm."
             ] * (not options.scale)
         known = _with_statuses(known, study, table, options, probed, notes)
-        known = _with_limit(replace(known, scale=scale), study, table, probed)
+        flagged = marked(table, options)[study.rows]
+        known = _with_limit(replace(known, scale=scale), study, table, probed, flagged)
         if aside.any() and (study.counted & ~aside).any():
             known = replace(known, observation=observation & ~aside)
             notes.append(
@@ -152,15 +177,17 @@ def _with_statuses(
     )
 
 
-def _with_limit(known: Known, study: Study, table: Table, probed: Probed) -> Known:
+def _with_limit(known: Known, study: Study, table: Table, probed: Probed, flagged: Bools) -> Known:
     """Where the code takes its limits from: DV, or a column of any name."""
     found, columns = probed.treatments, probed.bench.events.columns
+    named = [name for name in table.columns if role_of(name) == "limit"]
+    if named and all(_is_unused_filler(table, name, probed) for name in named):
+        known, named = replace(known, roles={**known.roles, "limit": ""}), []
     if not found.censored.any():
         return known
     rows = found.way == Way.BELOW if (found.way == Way.BELOW).any() else found.censored
     in_value = np.allclose(found.limit[rows], columns["DV"][rows], rtol=1e-6)
     known = replace(known, value_is_limit=bool(in_value and probed.reads_value[rows].any()))
-    named = [name for name in table.columns if role_of(name) == "limit"]
     for name in sorted(probed.bench.upstream & study.dataset.positions.keys() - {"DV"}):
         values = columns[name][rows]
         forms = (values, to_scale(values, known.scale or "linear"))
@@ -171,8 +198,16 @@ def _with_limit(known: Known, study: Study, table: Table, probed: Probed) -> Kno
             and (found.way == Way.BELOW).any()
             and (name in named or (is_free and _feeds(probed, name, rows)))
         ):
-            return replace(known, roles={**known.roles, "limit": name})
+            # Where BQL results are measured over it, the code's bound is a limit of detection.
+            lowest = np.fmin(columns[name], to_scale(columns[name], known.scale or "linear"))
+            over = (columns["DV"] > lowest)[flagged & (found.way == Way.MEASURED)]
+            detects = is_free and len(over) and over.all()
+            return replace(known, roles={**known.roles, "limit": "" if detects else name})
     return known
+
+
+def _is_unused_filler(table: Table, name: str, probed: Probed) -> bool:
+    return name not in probed.bench.upstream and bool(table[name].has_key("0", "").all())
 
 
 def _feeds(probed: Probed, column: str, rows: Bools) -> bool:

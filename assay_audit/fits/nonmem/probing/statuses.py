@@ -19,6 +19,8 @@ from assay_audit.fits.nonmem.data.naming import role_of
 from assay_audit.fits.treatments import SAME_LIMIT, Treatments, Way, same_limit
 
 _FEW = 3
+_LOW_SHARE = 0.25
+"""Most BQL results lie under this quantile of the measurements, whatever their limits."""
 _MEANT_AS_CENSORED = (Way.BELOW, Way.ABOVE, Way.MISMATCH, Way.CONSTANT, Way.LOG_OF_NEGATIVE)
 
 
@@ -78,6 +80,13 @@ class StatusReader:
         statuses = Statuses(by_value & ~above, above, by_value & ~at_limit & ~markers)
         deciders = pd.Series(self.decider[censored & (self.decider != "DV")]).mode()
         named = flag_columns(self.table, self.options)
+        events = named or [name for name in self.table.columns if "CENS" in name.upper()]
+        if events and "status" not in self.options.roles and all(map(self._marks_an_event, events)):
+            statuses.role = ""
+            statuses.notes.append(
+                f"{listing(events)} was taken for the indicator of an event, not for a BQL flag."
+            )
+            return statuses
         if not named:
             self._mark_piled_at_the_limit(statuses)
         flag = next(iter([*deciders, *(name for name in named if name in self.tested)]), "")
@@ -85,6 +94,23 @@ class StatusReader:
         if flag and (flag in named or not (named or "status" in self.options.roles)):
             self._read_codes(flag, censored & (self.decider == flag), flag in named, statuses)
         return statuses
+
+    def _marks_an_event(self, flag: str) -> bool:
+        """A survival model's CENS stands on measurements of any size, and censors none of them."""
+        if "CENS" not in flag.upper() or self.treatments.censored.any():
+            return False
+        measured = self.treatments.way == Way.MEASURED
+        rows = measured & (read_flags(self.table[flag]) == Status.BQL)
+        if not measured.any():
+            return flag in self.tested and set(self.value[self.study.counted]) <= {0, 1}
+        if not rows.any() or not (measured & ~rows).any():
+            return flag in self.tested
+        is_high = self.value[rows] > np.quantile(self.value[measured & ~rows], _LOW_SHARE)
+        subject = self.study.individual
+        of_whole_subjects = not np.isin(subject[rows], subject[measured & ~rows]).any()
+        if of_whole_subjects and is_high.any() and np.bincount(subject[rows]).max() > _FEW:
+            return True
+        return not self._are_stand_ins(rows) and bool(is_high.mean() > 0.5)
 
     def _mark_piled_at_the_limit(self, statuses: Statuses) -> None:
         """Where no value is under a threshold and several equal it, those stand for BQL results."""
