@@ -27,6 +27,9 @@ from assay_audit.config import (
     WaiverSection,
 )
 from assay_audit.data.schemas import limits_schema, records_schema
+from assay_audit.fits.monolix import terms as monolix
+from assay_audit.fits.nonmem.control import terms as nonmem
+from assay_audit.fits.rxode2 import terms as rxode2
 from assay_audit.report.json import result_schema
 from assay_audit.result import Result
 from assay_audit.rules import RULES
@@ -67,9 +70,19 @@ def _described(schema: pa.DataFrameSchema) -> dict[str, Any]:
     }
 
 
+def _coverage() -> Iterator[str]:
+    for tool, words in (("NONMEM", nonmem), ("Monolix", monolix), ("rxode2 and nlmixr2", rxode2)):
+        yield from ("", f"## {tool}")
+        yield from (line for table in words.ALL for line in table.markdown())
+
+
 def references(root: Path) -> dict[str, str]:
     """Each page keeps its own text down to the marker."""
-    parts = {"docs/rules.md": _rule_reference(), "docs/config.md": _config_reference()}
+    parts = {
+        "docs/rules.md": _rule_reference(),
+        "docs/config.md": _config_reference(),
+        "docs/coverage.md": _coverage(),
+    }
     return {
         name: (root / name).read_text("utf-8").partition(_MARKER)[0]
         + _MARKER

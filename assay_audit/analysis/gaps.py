@@ -22,7 +22,7 @@ from assay_audit.analysis.subjects.likelihoods import reference
 from assay_audit.analysis.subjects.problems import individual, reference_problem, run_of
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.wording import number
-from assay_audit.estimation.problem import Method
+from assay_audit.estimation.problem import AT_ZERO, Method
 from assay_audit.likelihood import Kind
 
 _DENSITY_CONSTANT = 5e-3
@@ -70,7 +70,7 @@ def differences(evidence: Evidence) -> Differences:
     doubt = _SUBJECT_GAP + found.computed.errors + right.errors
     for modes in (found.computed.at_modes, right.at_modes):
         doubt[modes.near_singular | modes.unsettled] = np.inf
-    if evidence.fit.code and found.conventions.method in (Method.LAPLACE, Method.FOCE, Method.FO):
+    if evidence.fit.code and found.conventions.method in (Method.LAPLACE, Method.FOCE, *AT_ZERO):
         return Differences(own, tolerated, subject, gaps, doubt + np.inf, 1, _WITHOUT_INTERACTION)
     return Differences(own, tolerated, subject, gaps, doubt, 1)
 

@@ -82,8 +82,11 @@ class SubjectLikelihood:
     reported: float | None
     reproduced: float | None
     reference: float | None
-    status: Literal["reproduced", "differs", "undetermined"]
+    status: Literal["reproduced", "differs", "undetermined", "not-compared"]
+    """`not-compared`: nothing comparable was printed for it, and the total does not confirm it."""
     exact: float | None = None
+    range: list[float] | None = None
+    """Of a subject with a flat peak: the lowest and highest value at which a search may stop."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,20 @@ from assay_audit.fits.nonmem.probing.recording import ProbedStream
 
 @analysis
 def quoted_code_causes(evidence: Evidence) -> Diagnosis:
+    """With what only a later subpopulation of a mixture shows."""
+    found, fit = _quoted(evidence), evidence.fit
+    for number, code in enumerate(fit.code.subpopulations if fit.code else (), 2):
+        other = _quoted(replace(evidence, audited=replace(fit, code=code, run=None), computed={}))
+        found.unchecked.update(other.unchecked)
+        for rule, causes in other.causes.items():
+            known = {(x.severity, x.index.tobytes()) for x in found.causes.get(rule, ())}
+            for cause in (x for x in causes if (x.severity, x.index.tobytes()) not in known):
+                message = f"{cause.message} That is so in subpopulation {number}."
+                found.add(rule, replace(cause, message=message))
+    return found
+
+
+def _quoted(evidence: Evidence) -> Diagnosis:
     diagnosis, code = code_causes(evidence), evidence.fit.code
     if not isinstance(code, ProbedStream):
         return diagnosis

@@ -10,19 +10,20 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from assay_audit.core.arrays import Floats, Ints
-from assay_audit.estimation.problem import Method, Problem
+from assay_audit.estimation.correlation import Clustering, Clusters
+from assay_audit.estimation.problem import AT_ZERO, Method, Problem
 from assay_audit.likelihood import Kind, Scoring, log_contributions
 from assay_audit.likelihood.derivatives import log_contribution_derivatives
 from assay_audit.model.errors import ModelError
 from assay_audit.model.jets import Jet, Space, Value
 from assay_audit.model.model import Form
 from assay_audit.model.parameters import Parameters
-from assay_audit.model.program import mean_and_sd
+from assay_audit.model.program import mean_and_sd, residual_slopes
 from assay_audit.model.simulator import Outputs, Simulator, population_values
 from assay_audit.model.syntax import Function as Fn
 from assay_audit.model.translation import Translation
 
-_WITHOUT_INTERACTION = (Method.FO, Method.FOCE, Method.LAPLACE)
+_WITHOUT_INTERACTION = (*AT_ZERO, Method.FOCE, Method.LAPLACE)
 _ROUGH_TOLERANCE = 1e-4
 _ROUNDED = 1e-3
 """How far three printed digits can push an eigenvalue of a correlation matrix under 0."""
@@ -49,6 +50,11 @@ class Local:
             getattr(self, each.name)[index] = getattr(other, each.name)
 
 
+@dataclass(frozen=True, eq=False)
+class Batch(Outputs):
+    clusters: list[Clusters]
+
+
 def covariance_root(omega: Floats) -> Floats:
     """A matrix with root @ root.T = omega, and a column for each eta that has a variance."""
     variances = np.diag(omega)
@@ -69,8 +75,11 @@ class Conditional:
     """Evaluates a problem, under its own parameters or under each of `variants`."""
 
     def __init__(self, problem: Problem, method: Method) -> None:
+        if problem.mixture:
+            raise ModelError("This is not supported for a mixture of subpopulations.")
         self.problem, self.method = problem, method
         self._has_coded = bool((problem.scoring.kind == Kind.CODED).any())
+        self._slopes_from = 2 + self._has_coded
         self.simulator = Simulator(
             problem.model,
             problem.parameters,
@@ -88,6 +97,9 @@ class Conditional:
         self.units = len(variants) * self.problem.subjects
         tables = [population_values(each) for each in variants]
         self._values = {key: np.array([each[key] for each in tables]) for key in tables[0]}
+        self._sigmas = np.array([each.sigma.matrix for each in variants])
+        correlation = self.problem.correlation
+        self._clustering = correlation and Clustering(self.problem, correlation, variants)
 
     @property
     def is_integrated(self) -> bool:
@@ -105,10 +117,13 @@ class Conditional:
         return points.reshape(self.units, self.size)
 
     def _outputs(self, code: Translation) -> list[int]:
-        model, graph = self.problem.model, code.graph
-        mean, sd = mean_and_sd(code, code.node(model.response), self.problem.parameters.sigma)
+        model, graph, sigma = self.problem.model, code.graph, self.problem.parameters.sigma
+        mean, sd = mean_and_sd(code, code.node(model.response), sigma)
+        slopes = []
+        if self.problem.correlation or self.method is Method.FO_INTERACTION:
+            slopes = residual_slopes(code, code.node(model.response), sigma)
         if not self._has_coded:
-            return [mean, sd]
+            return [mean, sd, *slopes]
         is_likelihood = graph.apply(
             Fn.EQUAL, code.node(model.form), graph.constant(Form.LIKELIHOOD)
         )
@@ -118,6 +133,7 @@ class Conditional:
             mean,
             sd,
             graph.apply(Fn.WHERE, code.node(model.form), coded, graph.constant(np.nan)),
+            *slopes,
         ]
 
     def _run(self, units: Ints, points: Floats, space: Space) -> Outputs:
@@ -138,24 +154,37 @@ class Conditional:
                 given[name] = Jet(data, self.size)
         return self.simulator.run(subjects, given, space, count)
 
-    def batches(self, units: Ints, points: Floats, space: Space) -> Iterator[tuple[Ints, Outputs]]:
+    def batches(self, units: Ints, points: Floats, space: Space) -> Iterator[tuple[Ints, Batch]]:
         """The model's mean, SD and coded log-likelihood, for some positions in `units` a time."""
         width = points.shape[1] * space.components
         for part in self.simulator.batches(units % self.problem.subjects, width):
             outputs = self._run(units[part], points[part], space)
+            variant = units[part] // self.problem.subjects
             if self.method in _WITHOUT_INTERACTION:
                 typical = self._run(units[part], np.zeros((len(part), 1, self.size)), Space(0))
                 densities = self.problem.scoring.kind[outputs.rows] == Kind.DENSITY
-                outputs.data[1][:, densities] = 0
-                outputs.data[1][0, densities] = typical.data[1][0, densities]
-            yield part, outputs
+                if self.method is Method.FO_INTERACTION:
+                    typical.data[1] = np.hypot(typical.data[1], self._interaction(outputs, variant))
+                for at in (1, *range(self._slopes_from, len(outputs.data))):
+                    outputs.data[at][:, densities] = 0
+                    outputs.data[at][0, densities] = typical.data[at][0, densities]
+            clusters = list(self._clustering.of(outputs, variant)) if self._clustering else []
+            yield part, Batch(outputs.data, outputs.rows, outputs.counts, clusters)
 
-    def record_logliks(self, outputs: Outputs, scoring: Scoring) -> Floats:
-        """Records by points."""
-        mean, sd, *coded = outputs.data[:, 0]
+    def _interaction(self, outputs: Outputs, variant: Ints) -> Floats:
+        """The SD of the terms in the product of an eta and a residual variable."""
+        mixed = outputs.data[self._slopes_from :, 1 : self.size + 1]
+        sigma = self._sigmas[variant.repeat(outputs.counts)]
+        return np.asarray(np.sqrt(np.einsum("earp,ref,farp->rp", mixed, sigma, mixed)))
+
+    def record_logliks(self, outputs: Batch, scoring: Scoring) -> Floats:
+        """Records by points. A correlated record's is that given the earlier ones."""
+        mean, sd, *coded = outputs.data[: self._slopes_from, 0]
         logliks = log_contributions(scoring, mean.T, sd.T).T
         if coded:
             logliks = np.where((scoring.kind == Kind.CODED)[:, None], coded[0], logliks)
+        for each in outputs.clusters:
+            logliks[each.records] = each.logliks(mean, outputs.data[self._slopes_from :, 0])
         return logliks
 
     def loglik(self, units: Ints, points: Floats) -> Floats:
@@ -183,10 +212,12 @@ class Conditional:
                     getattr(total, name.name)[part] += np.moveaxis(sums, -1, 0)
         return total
 
-    def _terms(self, outputs: Outputs) -> tuple[Floats, ...]:
+    def _terms(self, outputs: Batch) -> tuple[Floats, ...]:
         """Each record's share of the fields of `Local`, with records last."""
         scoring = self.problem.scoring.take(outputs.rows)
-        mean, sd, *coded = (Jet(each[..., 0], self.size) for each in outputs.data)
+        jets = [Jet(each[..., 0], self.size) for each in outputs.data]
+        mean, sd, *coded = jets[: self._slopes_from]
+        joint = [each.derivatives(mean, jets[self._slopes_from :]) for each in outputs.clusters]
         slopes = -log_contribution_derivatives(scoring, mean.data[0], sd.data[0])
         # Where a record is certain or coded, the model's own derivatives may be void.
         idle = np.flatnonzero(~slopes.any(axis=0))
@@ -213,7 +244,13 @@ class Conditional:
             measured = scoring.scored if self.method is Method.FOCEI_AS_MEASURED else densities
             information = np.where(measured, expected, hessian)
         held = np.where(densities, by_mean * mean.gradient, first_order.gradient)
-        return value, first_order.gradient, hessian, information, held
+        terms = first_order.gradient, hessian, information, held
+        for each, (slope, true, expected, by_mean) in zip(outputs.clusters, joint, strict=True):
+            own = slope, true, true if self.method in _TRUE_HESSIAN else expected, by_mean
+            for term, whole in zip(terms, own, strict=True):
+                term[..., each.records] = 0
+                term[..., each.records[:, 0]] = whole
+        return value, *terms
 
 
 def _starts(outputs: Outputs) -> Ints:

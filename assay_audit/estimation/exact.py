@@ -8,6 +8,7 @@ from assay_audit.core import progress
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.estimation.conditional import Conditional
 from assay_audit.estimation.cubature import REPLICATES, Estimate, Sampler, quadrature
+from assay_audit.estimation.mixture import subpopulations, summed, weighted
 from assay_audit.estimation.peaks import Integrand, find_peaks
 from assay_audit.estimation.problem import Method, Problem
 
@@ -16,6 +17,7 @@ TOTAL_TOLERANCE = 0.1
 
 _NODES = {1: (9, 15, 25, 41), 2: (5, 9, 13, 21), 3: (3, 5, 7, 10), 4: (3, 5, 7)}
 """By the number of random effects. Three rules are needed before one is believed."""
+MOST_BY_QUADRATURE = max(_NODES)
 _SAMPLES = (64, 256, 1024, 4096, 16384)
 """The first sample only tunes the proposal."""
 _FINEST_SAMPLE = 0.002
@@ -45,6 +47,13 @@ def exact(
     problem: Problem, start: Floats | None = None, *, seed: int = 0, looseness: float = 1
 ) -> Marginal:
     """Integrate a problem. `start` holds etas near the modes; `looseness` scales the tolerances."""
+    if problem.mixture:
+        found = [exact(x, start, seed=seed, looseness=looseness) for x in subpopulations(problem)]
+        parts = weighted(problem, np.array([each.subjects for each in found]))
+        values = summed(parts)
+        errors = np.exp((values - parts) / 2) * [each.subject_errors for each in found]
+        error = sum(each.error for each in found)
+        return Marginal(float(values.sum()), error, values, errors.sum(axis=0))
     conditional = Conditional(problem, Method.EXACT)
     points = None if start is None else conditional.standardised(start)
     samples = _SAMPLES[:-1] if conditional.is_integrated else _SAMPLES

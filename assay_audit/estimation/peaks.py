@@ -13,6 +13,8 @@ _SCAN_POINTS = 40
 """For each random effect."""
 _SCAN_SPREAD = 1.6
 _FURTHER_STARTS = 4
+_MOST_SCANNED = 16
+"""With more random effects, no point of a scan comes near a second peak."""
 _NEGLIGIBLE = 1e-4
 _FLATTEST = 0.25
 """A peak is taken to be at most twice as wide as the distribution of the random effects."""
@@ -71,6 +73,8 @@ def find_peaks(integrand: Integrand, start: Floats | None) -> Peaks:
     units = np.arange(integrand.units)
     origin = np.zeros((len(units), integrand.size)) if start is None else start
     home, home_mass = _climb(integrand, units, origin)
+    if integrand.size > _MOST_SCANNED:
+        return Peaks(home, home, np.zeros(len(units), bool))
     others = further_starts(integrand, units, home.centre).reshape(-1, integrand.size)
     away, away_mass = _climb(integrand, np.tile(units, _FURTHER_STARTS), others)
     found = Normal(np.vstack([home.centre, away.centre]), np.vstack([home.root, away.root]))

@@ -81,7 +81,8 @@ class _Surface:
         subjects, values, modes = self._problem.subjects, [], []
         batches = min(len(vectors), 1 + len(vectors) * subjects // _UNITS_AT_ONCE)
         for part in np.array_split(vectors, batches):
-            self._conditional.vary([self.coordinates.parameters(each) for each in part])
+            variants = [self.coordinates.parameters(each) for each in part]
+            self._conditional.vary(variants)
             found = approximate(
                 self._conditional, np.tile(self.modes, (len(part), 1)), precise=True
             )
@@ -89,6 +90,8 @@ class _Surface:
             # The logarithm of a vanishing curvature is a pit that would draw the search.
             rounded = np.where(curvature < _FLAT, (_FLAT + curvature**2 / _FLAT) / 2, curvature)
             values.append((found.local.value + np.log(rounded).sum(axis=1)).reshape(len(part), -1))
+            if prior := self._problem.prior:
+                values[-1] += np.array([[prior.penalty(each) / subjects] for each in variants])
             modes.append(found.points.reshape(len(part), *self.modes.shape))
         return np.concatenate(values), np.concatenate(modes)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.estimation.problem import Method, Problem
+from assay_audit.estimation.problem import AT_ZERO, Method, Problem
 from assay_audit.likelihood import Kind
 from assay_audit.likelihood.normal import LOG_2PI
 
@@ -45,7 +45,7 @@ class Conventions:
     @property
     def modes_by(self) -> Method:
         """The method by which each subject's own predictions are found."""
-        return Method.EXACT if self.method in (None, Method.FO) else self.method
+        return Method.EXACT if self.method in (None, *AT_ZERO) else self.method
 
     def terms(self, problem: Problem) -> dict[str, Floats]:
         """What the tool adds to each subject's -2 log L, by name."""
@@ -101,6 +101,28 @@ class Defect:
     description: str
 
 
+@dataclass(frozen=True)
+class SolverError:
+    """How far the tool's amounts may be from the solution of the equations."""
+
+    relative: float
+    absolute: float
+    setting: str
+    """As the user wrote it, such as 'TOL=3'."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """A variable of the model as a table prints it, for each row of the coded events."""
+
+    label: str
+    variable: str
+    values: Floats
+    rounding: Floats
+    etas: Floats | None = None
+    """Those that the table was made with, and None for a population prediction."""
+
+
 @dataclass(frozen=True, eq=False)
 class Reported:
     """What the tool printed, on the scale of its objective (-2 log L or the like).
@@ -125,6 +147,9 @@ class Reported:
     """A sentence on why the objective cannot be compared with anything, if it cannot."""
     proviso: Proviso | None = None
     defect: Defect | None = None
+    solver: SolverError | None = None
+    predictions: tuple[Predictions, ...] | None = None
+    """What is compared in the place of an objective that cannot be, and None if nothing is."""
 
     def allowing(self, *allowances: Allowance) -> "Reported":
         return replace(self, allowances=(*self.allowances, *allowances))

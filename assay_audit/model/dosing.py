@@ -79,6 +79,11 @@ def _steady_state(
     """Run the doses from some intervals back on a timeline of their own, then take it over."""
     constant = lanes & _is_constant(doses)
     period = np.where(constant, _CONSTANT_PERIOD, np.where(lanes, doses.interval, 0))
+    shift = np.zeros_like(time)
+    if line.program.depends_on_time and semantics.steady_state_from_zero:
+        shift, time = time - period, period
+    elif line.program.depends_on_time and semantics.steady_state_doses is None:
+        raise ModelError("Steady state is not defined for equations that depend on the time.")
     series = _series(line, doses, time, lanes & ~constant, semantics)
     earlier: Floats | int | None = semantics.steady_state_doses
     endless = np.zeros_like(lanes)
@@ -100,7 +105,8 @@ def _steady_state(
     past.advance(time)
     replaced = lanes & (doses.steady_state == SteadyState.REPLACE)
     line.cancel(replaced)
-    line.schedule(*past.series, *past.infusions)
+    line.schedule(*(replace(each, time=each.time + shift) for each in past.series))
+    line.schedule(*(replace(each, time=each.time + shift) for each in past.infusions))
     line.amounts = [
         add(select(replaced, 0.0, old), select(lanes, select(endless, np.nan, new), 0.0))
         for old, new in zip(line.amounts, past.amounts, strict=True)
@@ -128,10 +134,9 @@ def _intervals_back(line: Timeline, series: list[Series], time: Floats, period: 
 
 def _at_periodic_amounts(past: Timeline, time: Floats, period: Floats, lanes: Bools) -> Timeline:
     """The timeline one period before `time`, with the amounts that every period returns to."""
-    if past.program.depends_on_time:
-        raise ModelError("Steady state is not defined for equations that depend on the time.")
     guess, start = list(past.amounts), time - period
-    past.switches = {}
+    if not past.program.depends_on_time:
+        past.switches = {}
     past.advance(start, solve=False)
 
     def cycle(amounts: Vector) -> Vector:

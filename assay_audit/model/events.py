@@ -84,6 +84,10 @@ class Semantics:
     """An additional dose without lag that falls exactly on a row's time is seen by that row."""
     steady_state_doses: int | None = None
     """Steady state is this many earlier doses into an empty system, else the true limit."""
+    steady_state_from_zero: bool = False
+    """Equations that read the time have a steady state: that of a cycle from 0 to the interval."""
+    emptying_cancels_doses: bool = False
+    """An emptied compartment's pending doses and running infusions end."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,15 +25,22 @@ class Route:
     duration: int | None
 
 
+def _at_zero_residuals(code: Translation, node: int, sigma: BlockMatrix) -> int:
+    zeros = {code.leaf(Source.GIVEN, name): code.graph.zero for name in sigma.names}
+    return code.graph.substitute(node, zeros)
+
+
+def residual_slopes(code: Translation, response: int, sigma: BlockMatrix) -> list[int]:
+    """The nodes of the response's derivative in each residual variable."""
+    leaves = (code.leaf(Source.GIVEN, name) for name in sigma.names)
+    return [_at_zero_residuals(code, code.graph.derivative(response, x), sigma) for x in leaves]
+
+
 def mean_and_sd(code: Translation, response: int, sigma: BlockMatrix) -> tuple[int, int]:
     """The nodes of the response at zero residuals, and of its SD to first order in them."""
     graph, terms = code.graph, []
     apply = graph.apply
-    zeros = {code.leaf(Source.GIVEN, name): graph.zero for name in sigma.names}
-    slopes = {
-        name: graph.substitute(graph.derivative(response, code.leaf(Source.GIVEN, name)), zeros)
-        for name in sigma.names
-    }
+    slopes = dict(zip(sigma.names, residual_slopes(code, response, sigma), strict=True))
     for block in sigma.blocks:
         for first in block.names:
             for second in block.names:
@@ -45,7 +52,7 @@ def mean_and_sd(code: Translation, response: int, sigma: BlockMatrix) -> tuple[i
     else:
         parts = (apply(Fn.MULTIPLY, product, covariance) for _, product, covariance in terms)
         sd = apply(Fn.SQRT, reduce(lambda a, b: apply(Fn.ADD, a, b), parts, graph.zero))
-    return graph.substitute(response, zeros), sd
+    return _at_zero_residuals(code, response, sigma), sd
 
 
 class Program:

@@ -90,6 +90,9 @@ class Simulator:
             self.program = Program(self._model, code, self._outputs(code))
         except RecursionError:
             raise ModelError("An expression of the model is nested too deeply.") from None
+        doses = self._events.doses
+        if self.program.depends_on_time and doses and doses.steady_state.any():
+            self.program.matrix = None  # A steady state in closed form needs one matrix throughout.
         self._passes, self._plans = passes, Plans(code.graph)
 
     def _check_events(self) -> None:
@@ -219,6 +222,8 @@ class Simulator:
             emptied = np.where(active, events.emptied[rows], -1)
             pairs = zip(program.compartments, line.amounts, strict=True)
             line.amounts = [select(emptied == index, 0.0, amount) for index, amount in pairs]
+            if events.semantics.emptying_cancels_doses:
+                line.cancel(emptied >= 0, emptied)
         if events.doses and program.routes and (dosed := self._dosed[rows] & active).any():
             dosing.give(line, events.doses.take(rows), time, dosed, events.semantics)
             line.set_switches(time - rounding(time))

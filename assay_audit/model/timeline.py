@@ -6,7 +6,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from assay_audit.core.arrays import Bools, Floats
+from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.model.eigen import Vector
 from assay_audit.model.errors import ModelError
 from assay_audit.model.events import MODELLED
@@ -130,11 +130,15 @@ class Timeline:
             else:
                 _enqueue(self.infusions, each)
 
-    def cancel(self, lanes: Bools) -> None:
-        self.series = _alive([replace(s, time=select(lanes, np.inf, s.time)) for s in self.series])
-        self.infusions = _alive(
-            [replace(each, time=select(lanes, np.inf, each.time)) for each in self.infusions]
-        )
+    def cancel(self, lanes: Bools, compartment: Ints | None = None) -> None:
+        """End what is pending on these lanes: all of it, or that for each lane's compartment."""
+
+        def ended(each: Pending) -> Pending:
+            hit = compartment is None or compartment == each.route.input.compartment
+            return replace(each, time=select(lanes & hit, np.inf, each.time))
+
+        self.series = _alive([ended(each) for each in self.series])
+        self.infusions = _alive([ended(each) for each in self.infusions])
 
     def set_switches(self, passed_until: Floats) -> None:
         for leaf, node in self.switches.items():

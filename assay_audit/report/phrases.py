@@ -193,6 +193,7 @@ def subjects_reproduced(likelihood: Likelihood) -> str:
         "reproduced": "reproduced",
         "differs": "not reproduced",
         "undetermined": "undetermined",
+        "not-compared": "not compared",
     }
     return listing(
         f"{statuses.count(status):,} {word}" for status, word in words.items() if status in statuses

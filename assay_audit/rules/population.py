@@ -5,6 +5,7 @@ import numpy as np
 from assay_audit.analysis.cause import Cause
 from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, available
 from assay_audit.core.findings import Severity
+from assay_audit.core.wording import listing
 from assay_audit.rules.rule import Outcomes, diagnosed, rule
 
 FAR_FROM_EXACT = 1.0
@@ -22,11 +23,25 @@ FAR_FROM_EXACT = 1.0
     "tighten the software's solver tolerances and compare once more.",
 )
 def not_reproduced(evidence: Evidence) -> Outcomes:
-    from assay_audit.analysis.subjects.reproduction import subject_diagnosis, why_not_reproduced
+    from assay_audit.analysis.subjects.predictions import compared_predictions
+    from assay_audit.analysis.subjects.problems import run_of
+    from assay_audit.analysis.subjects.reproduction import (
+        named,
+        records_of,
+        subject_diagnosis,
+        why_not_reproduced,
+    )
 
     if evidence.request.before_run:
         raise NotApplicable("Before a run there are no results to reproduce.")
-    if reason := why_not_reproduced(evidence):
+    reason, tabled = why_not_reproduced(evidence), available(compared_predictions, evidence)
+    if tabled and tabled.differs.any():
+        who = named(run_of(evidence), tabled.differs)
+        message = f"The model and the data do not give the predictions of {who}. {tabled.worst}"
+        yield Cause(message, records_of(run_of(evidence), tabled.differs))
+    elif tabled:
+        reason += f" The tables agree with the model in {listing(tabled.labels)}."
+    if reason:
         yield NotChecked(reason)
     if diagnosis := available(subject_diagnosis, evidence):
         yield from diagnosis.causes.get("not-reproduced", [])
@@ -74,3 +89,35 @@ def approximation(evidence: Evidence) -> Outcomes:
             records_of(run, far),
             place=(evidence.records.table.label, []),  # It is about subjects, not their rows.
         )
+
+
+@rule(
+    "laplace-unstable",
+    source="fit",
+    severity=Severity.WARNING,
+    finds="Subjects with so flat a peak that their objective depends on where the search for their"
+    " random effects stops.",
+    why="The objective holds the logarithm of a curvature near 0. It jumps between iterations,"
+    " which can end a run with rounding errors, and it rewards estimates that flatten the peak.",
+    remedy="Estimate by importance sampling, or compare models by the exact value.",
+)
+def laplace_unstable(evidence: Evidence) -> Outcomes:
+    from assay_audit.analysis.subjects.weaknesses import unstable_subjects
+
+    return unstable_subjects(evidence)
+
+
+@rule(
+    "correlation-ignored",
+    source="fit",
+    severity=Severity.WARNING,
+    finds="BQL records that are scored as independent, in a group whose residuals are correlated.",
+    why="A partner's residual says where the BQL result probably lies. The plain probability under"
+    " the limit leaves that out, and counts replicates as if they were separate samples.",
+    remedy="Give the shared error a random effect of its own, or say in the report that censored"
+    " records were taken as independent.",
+)
+def correlation_ignored(evidence: Evidence) -> Outcomes:
+    from assay_audit.analysis.subjects.weaknesses import censored_with_partners
+
+    return censored_with_partners(evidence)

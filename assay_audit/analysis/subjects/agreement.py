@@ -1,28 +1,29 @@
 """Whether the printed subject values, modes and total are those of the model as coded."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
 from assay_audit.analysis.evidence import Evidence, analysis
+from assay_audit.analysis.subjects.allowances import for_digits, for_solver
+from assay_audit.analysis.subjects.flat import is_narrow, within_ranges
 from assay_audit.analysis.subjects.problems import Computed, evaluating, evaluations, run_of
 from assay_audit.analysis.subjects.yardstick import SUBJECT_TOLERANCE, TOTAL_DOUBT, Yardstick
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.findings import Verdict
-from assay_audit.data.numbers import half_unit
-from assay_audit.estimation.objective import Objective, objective, objective_at, other_modes
-from assay_audit.estimation.problem import Method, Problem
+from assay_audit.estimation.objective import Objective, objective_at, other_modes
+from assay_audit.estimation.problem import AT_ZERO, Method, Problem
 from assay_audit.fits.run import Allowance, Conventions, Reported
 from assay_audit.likelihood import Kind
-from assay_audit.model.parameters import BlockMatrix, Parameters
 
 _PLAUSIBLE_MODE = 10
 """A search may end at another mode whose objective is within this of the best."""
+_MOST_CHOICES = 10
+"""Among more choices of modes, one would meet a wrong total by chance too often."""
 _SOME = 0.25
 """A tool's search for the modes fails on at most this share of the subjects."""
 _ALL_DIGITS = 8
-_NUDGES, _WORST_OF_NUDGES = 3, 2
-"""Random roundings of the estimates, and the worst rounding's effect over the largest of theirs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +38,16 @@ class Agreement:
     undetermined: Bools
     infinite: Bools
     """The tool's value is infinite, and the true one is not."""
+    ranges: Floats
+    """The lowest and highest value at which a search may stop; NaN but for flat subjects."""
 
     @property
     def total(self) -> float:
         """As the tool would add up the reproduced values."""
         stand_in = self.conventions.infinite_stand_in
         values = self.computed.values
-        return float(
-            (values if stand_in is None else np.where(self.infinite, stand_in, values)).sum()
-        )
+        counted = values if stand_in is None else np.where(self.infinite, stand_in, values)
+        return float(counted.sum()) + self.yardstick.run.coded.penalty
 
     @property
     def total_verdict(self) -> Verdict | None:
@@ -56,10 +58,17 @@ class Agreement:
         if reported.total is None or reported.incomparable or is_lost or decided:
             return None
         known = np.isfinite(yardstick.values) & (reported.monte_carlo_error is None)
-        # A subject that agrees counts as printed, so that small gaps are not judged twice.
-        ours = self.total + float((yardstick.values[known] - self.computed.values[known]).sum())
-        rounding = float(sum((each.amount * known).sum() for each in reported.allowances))
-        gap = _total_gap(yardstick.allowing(Allowance(0, "", rounding)), self.computed, ours)
+        # Small gaps of the subjects are not judged twice. Those that needed an allowance are.
+        declared = (yardstick.run.reported or reported).allowances
+        rounding = np.broadcast_to(sum(each.amount for each in declared), known.shape)[known]
+        gaps, slack = (yardstick.values - self.computed.values)[known], SUBJECT_TOLERANCE + rounding
+        ours = self.total - yardstick.run.coded.penalty + float(gaps.clip(-slack, slack).sum())
+        # A flat subject may have another value in the total than it has on its own.
+        room = np.where(is_narrow(self.ranges), self.ranges - self.computed.values, 0).sum(axis=1)
+        ours += np.clip(yardstick.subjects_total - ours, *room)
+        gap = yardstick.allowing(Allowance(0, "", float(rounding.sum()))).total_gap(
+            self.computed, ours
+        )
         return (
             Verdict.PASS if gap <= 1 else Verdict.INCOMPLETE if gap <= TOTAL_DOUBT else Verdict.FAIL
         )
@@ -72,11 +81,27 @@ def agreement(evidence: Evidence) -> Agreement:
     conventions = plausible_conventions(evidence)[0]
     computed = evaluations(evidence).computed(run.coded, conventions)
     with evaluating():
-        yardstick = _within_proviso(yardstick, computed)
-        if conventions.approximates and not evidence.fit.stale:
+        if conventions.method and not evidence.fit.stale:
             yardstick, computed = _second_chances(yardstick, conventions, computed)
+        ranges = np.full((2, len(run.subjects)), np.nan)
+        if conventions.approximates and conventions.method not in AT_ZERO and run.reported:
+            missed = yardstick.missed(computed) | yardstick.misses_total(computed)
+            computed, ranges = within_ranges(yardstick, conventions, computed, missed)
+        yardstick = _within_proviso(yardstick, computed)
         yardstick = yardstick.with_mode_tolerance(computed.at_modes, _all_measured(run.coded))
-        return _judge(yardstick, conventions, computed)
+        yardstick = yardstick.with_stray_samples(computed)
+        return _doubting_total(_judge(yardstick, conventions, computed, ranges))
+
+
+def _doubting_total(found: Agreement) -> Agreement:
+    """The tool may print subjects at other modes than those that its total was summed at."""
+    yardstick, method = found.yardstick, found.conventions.method
+    searches = found.conventions.approximates and method not in AT_ZERO
+    if not searches or yardstick.has_total_alone or found.total_verdict != Verdict.FAIL:
+        return found
+    moves = _moves(yardstick.run.coded, found.conventions.modes_by, found.computed.at_modes)
+    several = (np.abs(moves) > SUBJECT_TOLERANCE).any(axis=0)
+    return replace(found, undetermined=several, agrees=found.agrees & ~several)
 
 
 def _within_proviso(yardstick: Yardstick, computed: Computed) -> Yardstick:
@@ -86,7 +111,7 @@ def _within_proviso(yardstick: Yardstick, computed: Computed) -> Yardstick:
         return yardstick
     gaps = yardstick.value_gaps(computed)
     if reported.subjects is None:
-        gaps = np.array([_total_gap(yardstick, computed, computed.values.sum())])
+        gaps = np.array([yardstick.total_gap(computed)])
     gaps = gaps[np.isfinite(gaps)]
     if len(gaps) and np.mean(gaps <= 1) >= proviso.share:
         return yardstick
@@ -120,100 +145,87 @@ def plausible_conventions(evidence: Evidence) -> list[Conventions]:
 def _second_chances(
     yardstick: Yardstick, conventions: Conventions, computed: Computed
 ) -> tuple[Yardstick, Computed]:
-    """The tool may have stopped short of a mode or at another one, or printed few digits."""
-    problem, reported = yardstick.run.coded, yardstick.reported
-    method, offsets = conventions.method, conventions.offsets(problem)
+    """The tool may have stopped short of a mode or at another one, or have errors of its own."""
+    problem, reported, method = yardstick.run.coded, yardstick.reported, conventions.method
     assert method
 
-    def missed() -> Bools:
-        return np.isfinite(yardstick.values) & ~(yardstick.value_gaps(computed) <= 1)
+    def is_missed() -> bool:
+        return bool(yardstick.missed(computed).any()) or yardstick.misses_total(computed)
 
     def with_matches(other: Objective) -> Computed:
-        tried = replace(computed, values=other.minus2ll + offsets)
-        taken = missed() & (yardstick.value_gaps(tried) <= 1)
+        tried = replace(computed, values=other.minus2ll + conventions.offsets(problem))
+        taken = yardstick.missed(computed) & (yardstick.value_gaps(tried) <= 1)
         return replace(computed, values=np.where(taken, tried.values, computed.values))
 
-    if missed().any() and reported.modes is not None and method is not Method.FO:
+    searches = conventions.approximates and method not in AT_ZERO
+    if searches and yardstick.missed(computed).any() and reported.modes is not None:
         computed = with_matches(objective_at(problem, method, reported.modes))
-    if 0 < missed().sum() <= 1 + problem.subjects * _SOME:
-        for other in other_modes(problem.only(missed()), method, computed.at_modes):
+    if is_missed() and reported.solver:
+        yardstick = yardstick.allowing(*for_solver(problem, computed, reported.solver))
+    if is_missed() and reported.parameter_digits < _ALL_DIGITS:
+        allowance = for_digits(problem, method, computed, reported.parameter_digits)
+        yardstick = yardstick.allowing(allowance)
+    missed = yardstick.missed(computed)
+    if searches and 0 < missed.sum() <= 1 + problem.subjects * _SOME:
+        for other in other_modes(problem.only(missed), method, computed.at_modes):
             computed = with_matches(other)
-    if reported.parameter_digits < _ALL_DIGITS and (
-        missed().any() or _total_is_missed(yardstick, computed)
-    ):
-        effect = _rounding_effect(yardstick, method, computed)
-        reason = f"the estimates' {reported.parameter_digits} printed digits"
-        yardstick = yardstick.allowing(Allowance(effect, reason, float(effect.sum())))
+    if searches and yardstick.misses_total(computed):
+        computed = _at_other_modes(yardstick, method, computed)
     return yardstick, computed
 
 
-def _total_is_missed(yardstick: Yardstick, computed: Computed) -> bool:
-    total = yardstick.reported.total
-    if total is None or yardstick.reported.incomparable or not np.isnan(yardstick.values).all():
-        return False
-    return not _total_gap(yardstick, computed, computed.values.sum()) <= 1
-
-
-def _total_gap(yardstick: Yardstick, computed: Computed, ours: float) -> float:
-    return abs((yardstick.reported.total or 0) - ours) / yardstick.total_tolerance(computed)
-
-
-def _rounding_effect(yardstick: Yardstick, method: Method, computed: Computed) -> Floats:
-    """How far each subject moves when the estimates move within their last digit."""
-    problem, found = yardstick.run.coded, computed.at_modes
-    generator, moves = np.random.default_rng(0), []
-    for _ in range(_NUDGES):
-        nudged = _nudged(problem.parameters, yardstick.reported.parameter_digits, generator)
-        moves.append(objective(replace(problem, parameters=nudged), method, found.modes).minus2ll)
+def _moves(problem: Problem, method: Method, found: Objective) -> Floats:
+    """What other searches add to each subject's value: searches by subjects."""
+    others = other_modes(problem, method, found)
     with np.errstate(invalid="ignore"):  # Values may be infinite.
-        effect = _WORST_OF_NUDGES * np.abs(np.array(moves) - found.minus2ll).max(axis=0)
-    return np.where(np.isfinite(effect) & ~found.undetermined, effect, 0)
+        moves = np.array([each.minus2ll - found.minus2ll for each in (found, *others)])
+    return np.where(moves < _PLAUSIBLE_MODE, moves, 0)
 
 
-def _nudged(parameters: Parameters, digits: int, generator: np.random.Generator) -> Parameters:
-    def nudge(values: Floats) -> Floats:
-        return np.asarray(
-            values + half_unit(values, digits) * generator.choice([-1, 1], values.shape)
-        )
-
-    def blocks(matrix: BlockMatrix) -> BlockMatrix:
-        pairs = ((block, nudge(block.covariance)) for block in matrix.blocks)
-        return BlockMatrix(
-            tuple(b if b.fixed else replace(b, covariance=(c + c.T) / 2) for b, c in pairs)
-        )
-
-    free = {p.name: float(nudge(np.array(p.value))) for p in parameters.theta if not p.fixed}
-    moved = parameters.with_values(free)
-    return replace(moved, omega=blocks(moved.omega), sigma=blocks(moved.sigma))
+def _at_other_modes(yardstick: Yardstick, method: Method, computed: Computed) -> Computed:
+    """With one or two subjects at another mode, if that gives the total and is no chance."""
+    moves = _moves(yardstick.run.coded, method, computed.at_modes)
+    places = np.argwhere(np.abs(moves) > SUBJECT_TOLERANCE)
+    singles = {(at, round(moves[search, at], 2)): moves[search, at] for search, at in places}
+    choices = [{at: move} for (at, _), move in singles.items()]
+    choices += [a | b for a, b in combinations(choices[:_MOST_CHOICES], 2) if a.keys() != b.keys()]
+    for choice in choices[: _MOST_CHOICES * (len(singles) <= _MOST_CHOICES)]:
+        values = computed.values.copy()
+        values[list(choice)] += list(choice.values())
+        if not yardstick.misses_total(tried := replace(computed, values=values)):
+            return tried
+    return computed
 
 
-def _judge(yardstick: Yardstick, conventions: Conventions, computed: Computed) -> Agreement:
+def _judge(
+    yardstick: Yardstick, conventions: Conventions, computed: Computed, ranges: Floats
+) -> Agreement:
     found = computed.at_modes
     gaps, printed = yardstick.value_gaps(computed), ~np.isnan(yardstick.values)
     infinite = (yardstick.values == np.inf) & np.isfinite(computed.values)
     doubt = yardstick.doubt(computed, approximated=conventions.approximates)
     undetermined = ~np.isfinite(computed.values + computed.errors) & bool(conventions.method)
     if conventions.approximates:
-        undetermined |= found.near_singular | (found.unsettled & ~(gaps <= 1))
-        if _total_is_missed(yardstick, computed):
+        unstable = found.near_singular | ~np.isnan(ranges[0])
+        missed = ~(gaps <= 1) & (printed | yardstick.misses_total(computed))
+        undetermined |= unstable & ~is_narrow(ranges) & ~(gaps <= 1) | found.undetermined & missed
+        if yardstick.misses_total(computed) and conventions.method not in AT_ZERO:
             undetermined |= _could_explain_total(yardstick, conventions, computed)
     modes_agree, modes_differ, modes_unclear = _judge_modes(yardstick, found, gaps <= 1)
     differs = ((printed & (gaps > doubt) & ~undetermined) | modes_differ) & ~infinite
     undetermined = (undetermined | (gaps > 1) | modes_unclear) & ~differs & ~infinite
     agrees = ((gaps <= 1) | modes_agree) & ~differs & ~undetermined & ~infinite
-    return Agreement(conventions, computed, yardstick, agrees, differs, undetermined, infinite)
+    return Agreement(
+        conventions, computed, yardstick, agrees, differs, undetermined, infinite, ranges
+    )
 
 
 def _could_explain_total(
     yardstick: Yardstick, conventions: Conventions, computed: Computed
 ) -> Bools:
     """The subjects with several modes, if a choice among them can move the total far enough."""
-    found = computed.at_modes
-    others = other_modes(yardstick.run.coded, conventions.method or conventions.modes_by, found)
-    with np.errstate(invalid="ignore"):  # Values may be infinite.
-        moves = np.array([each.minus2ll - found.minus2ll for each in (found, *others)])
-        gap = (yardstick.reported.total or 0) - computed.values.sum()
-    moves = np.where(moves < _PLAUSIBLE_MODE, np.sign(gap) * moves, 0).max(axis=0)
+    method, gap = conventions.modes_by, yardstick.subjects_total - float(computed.values.sum())
+    moves = (np.sign(gap) * _moves(yardstick.run.coded, method, computed.at_modes)).max(axis=0)
     reach = moves.sum() + yardstick.total_tolerance(computed)
     return np.asarray((moves > SUBJECT_TOLERANCE) & (abs(gap) <= reach))
 

@@ -23,19 +23,20 @@ from assay_audit.analysis.subjects.problems import (
     run_of,
 )
 from assay_audit.analysis.subjects.reproduction import named, subject_diagnosis, why_not_reproduced
+from assay_audit.analysis.subjects.yardstick import TOTAL_TOLERANCE
 from assay_audit.core.arrays import Floats
 from assay_audit.core.results import AllowanceUsed, BridgeTerm, Exact, Likelihood, SubjectLikelihood
 from assay_audit.core.wording import count, listing, number
 from assay_audit.estimation.conditional import Conditional
 from assay_audit.estimation.exact import SUBJECT_TOLERANCE, Marginal
-from assay_audit.estimation.problem import Method, Problem
+from assay_audit.estimation.problem import AT_ZERO, Method, Problem
 from assay_audit.fits.run import Run
 from assay_audit.fits.treatments import Way
 from assay_audit.likelihood import Kind
 from assay_audit.likelihood.normal import LOG_2PI
 
 _NO_TERM = 5e-7
-_FIRST_ORDER = (Method.FO, Method.FOCE, Method.FOCEI, Method.LINEARIZATION)
+_FIRST_ORDER = (*AT_ZERO, Method.FOCE, Method.FOCEI, Method.LINEARIZATION)
 
 
 @analysis
@@ -52,7 +53,7 @@ def reference(evidence: Evidence) -> Computed:
 
 def _in_closed_form(problem: Problem) -> bool:
     with evaluating():
-        return not Conditional(problem, Method.EXACT).is_integrated
+        return not Conditional(replace(problem, mixture=None), Method.EXACT).is_integrated
 
 
 @analysis
@@ -60,6 +61,7 @@ def exact_reference(evidence: Evidence) -> Marginal:
     """Computed on request, and where it is cheap and stands in for an incomparable objective."""
     run = run_of(evidence)
     stands_in = run.reported and run.reported.incomparable and not evidence.fit.stale
+    stands_in = stands_in and run.reported and run.reported.predictions is None
     if not evidence.request.exact and not (stands_in and _in_closed_form(run.coded)):
         raise NotApplicable("Give --exact to integrate over the random effects.")
     integral = evaluations(evidence).integral(reference_problem(evidence))
@@ -101,9 +103,18 @@ def likelihood(evidence: Evidence) -> Likelihood:
         integral.subjects if integral else nothing,
     )
     subjects = [
-        SubjectLikelihood(id=name, reported=a, reproduced=b, reference=c, exact=d, status=status)
-        for name, status, (a, b, c, d) in zip(
+        SubjectLikelihood(
+            id=name,
+            reported=a,
+            reproduced=b,
+            reference=c,
+            exact=d,
+            status=status,
+            range=None if math.isnan(ends[0]) else ends,
+        )
+        for name, ends, status, (a, b, c, d) in zip(
             run.subjects,
+            found.ranges.T.tolist(),
             _statuses(evidence, found),
             (map(_known, row) for row in np.transpose(columns).tolist()),
             strict=True,
@@ -112,7 +123,7 @@ def likelihood(evidence: Evidence) -> Likelihood:
     return Likelihood(
         reported=printed.total,
         reproduced=_known(found.total),
-        reference=_known(float(columns[2].sum())),
+        reference=_known(float(columns[2].sum()) + run.coded.penalty),
         subjects=subjects,
         allowances=list(_allowances(found)),
         exact=Exact(minus2ll=integral.minus2ll, error=integral.error) if integral else None,
@@ -135,7 +146,7 @@ def _known(value: float) -> float | None:
 
 def _statuses(
     evidence: Evidence, found: Agreement
-) -> list[Literal["reproduced", "differs", "undetermined"]]:
+) -> list[Literal["reproduced", "differs", "undetermined", "not-compared"]]:
     """A subject without a printed value of its own is reproduced if the total is."""
     total_agrees = (
         found.yardstick.reported.total is not None
@@ -143,9 +154,12 @@ def _statuses(
         and not subject_diagnosis(evidence).causes
     )
     agrees, differs = found.agrees | total_agrees, found.differs | found.infinite
+    yardstick = found.yardstick
+    in_doubt = found.undetermined & (~np.isnan(yardstick.values) | yardstick.has_total_alone)
+    in_doubt |= found.undetermined & yardstick.reported.modes_are_evidence
     return [
-        "differs" if wrong else "reproduced" if right else "undetermined"
-        for wrong, right in zip(differs, agrees, strict=True)
+        "differs" if wrong else "reproduced" if right else "undetermined" if odd else "not-compared"
+        for wrong, right, odd in zip(differs, agrees, in_doubt, strict=True)
     ]
 
 
@@ -175,7 +189,8 @@ def _bridge(evidence: Evidence, found: Agreement) -> list[BridgeTerm]:
     in_total = conventions.two_pi_in_total * LOG_2PI
     terms["2 pi on quantified records"] += in_total * (scoring.kind == Kind.DENSITY).sum()
     terms["2 pi on censored records"] += in_total * scoring.censored.sum()
-    terms["Stand-in for infinite subjects"] = found.total - found.computed.values.sum()
+    terms["The prior's penalty"] = penalty = run.coded.penalty
+    terms["Stand-in for infinite subjects"] = found.total - penalty - found.computed.values.sum()
     left_out = in_total * scoring.scored.sum()
     printed = number(found.total + left_out, 5)
     terms[
@@ -198,6 +213,10 @@ def _notes(evidence: Evidence, found: Agreement) -> Iterator[str]:
         yield "No likelihood was printed. The conditional modes were compared instead."
     elif (error := run.reported.monte_carlo_error) is not None:
         yield f"The reported total is sampled, with a standard error of {error:.2g}."
+    if run.coded.prior:
+        yield f"The totals hold {number(run.coded.penalty, 5)} for the prior."
+    if found.yardstick.has_total_alone:
+        yield from _allowed_in_total(found)
     for each in _allowances(found):
         who = f"{count(len(each.subjects), 'subject')} ({listing(each.subjects)})"
         yield f"For {who}, up to {each.largest:.2g} was allowed for {each.reason}."
@@ -206,6 +225,13 @@ def _notes(evidence: Evidence, found: Agreement) -> Iterator[str]:
         constants = f"its own convention for {listing(own)}" if own else "all constants"
         yield f"The software's method was taken to be {method.value}, with {constants}."
     yield from _notes_on_reference(evidence, method)
+
+
+def _allowed_in_total(found: Agreement) -> Iterator[str]:
+    gap = abs((found.yardstick.reported.total or 0) - found.total)
+    for each in found.yardstick.reported.allowances:
+        if gap > TOTAL_TOLERANCE and each.in_total > TOTAL_TOLERANCE:
+            yield f"For the total, up to {each.in_total:.3g} was allowed for {each.reason}."
 
 
 def _notes_on_reference(evidence: Evidence, method: Method | None) -> Iterator[str]:

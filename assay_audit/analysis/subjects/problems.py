@@ -12,7 +12,7 @@ from assay_audit.analysis.reference import reference_scoring
 from assay_audit.core.arrays import Bools, Floats, gather, inverted
 from assay_audit.core.wording import count
 from assay_audit.estimation.by_row import at_etas
-from assay_audit.estimation.exact import Marginal, exact
+from assay_audit.estimation.exact import MOST_BY_QUADRATURE, TOTAL_TOLERANCE, Marginal, exact
 from assay_audit.estimation.objective import Objective, objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.run import Conventions, Run
@@ -22,7 +22,9 @@ from assay_audit.model.errors import ModelError
 from assay_audit.model.trace import trace
 
 _LOOSE_AGAINST_A_SAMPLE = 6
-"""Times the usual error of an integral, which is then still a small part of the tool's own."""
+"""Times the usual error of an integral, at least. It need not be finer than the tool's own."""
+SAMPLING_ERRORS = 5
+"""So many standard errors of a sampled total are allowed."""
 _LAPLACE_ERROR = 2.0
 """The most by which Laplace's method misses a subject's integral, in -2 log L."""
 
@@ -127,8 +129,13 @@ class Evaluations:
 
     def __init__(self, run: Run, seed: int, precise: bool) -> None:
         self._run, self._seed = run, seed
-        sampled = run.reported is not None and run.reported.monte_carlo_error is not None
-        self._looseness = _LOOSE_AGAINST_A_SAMPLE if sampled and not precise else 1
+        error = None if precise or run.reported is None else run.reported.monte_carlo_error
+        self._looseness = 1.0 if error is None else _LOOSE_AGAINST_A_SAMPLE
+        # A sample knows its error at any size, and a coarse quadrature does not.
+        if error is not None and len(run.coded.parameters.omega.names) > MOST_BY_QUADRATURE:
+            self._looseness = max(
+                _LOOSE_AGAINST_A_SAMPLE, SAMPLING_ERRORS * error / TOTAL_TOLERANCE
+            )
         self._objectives: dict[tuple[Problem, Method], Objective] = {}
         self._integrals: dict[Problem, Marginal] = {}
 
@@ -198,10 +205,12 @@ class Individual:
 @analysis
 def individual(evidence: Evidence) -> Individual:
     run, problem = run_of(evidence), reference_problem(evidence)
-    etas, rows = evaluations(evidence).modes(), run.template_rows
+    found = evaluations(evidence).objective(run.coded, run.conventions.modes_by)
+    etas, rows, problem = found.modes, run.template_rows, problem.within(found.subpopulation)
     with evaluating():
         traced = trace(problem.model, problem.parameters, problem.events, etas)
-        coded = at_etas(run.coded, etas).loglik
+        alone = replace(run.coded.within(found.subpopulation), correlation=None)
+        coded = at_etas(alone, etas).loglik
     mean, sd, scoring = (
         gather(traced.response, rows),
         gather(traced.sd, rows),

@@ -5,6 +5,7 @@ import numpy as np
 from assay_audit.analysis.cause import Cause, Diagnosis
 from assay_audit.analysis.evidence import Evidence, NotApplicable, analysis, available
 from assay_audit.analysis.subjects.agreement import Agreement, agreement
+from assay_audit.analysis.subjects.flat import WIDEST_RANGE
 from assay_audit.analysis.subjects.integration_order import integrated_one_by_one
 from assay_audit.analysis.subjects.mistakes import SubjectTest
 from assay_audit.analysis.subjects.problems import individual, run_of
@@ -137,6 +138,10 @@ def _why_undecided(found: Agreement, subjects: Bools) -> str:
         (
             ~np.isfinite(computed.at_modes.local.value),
             "the model has no finite value, or its solver gave up",
+        ),
+        (
+            found.ranges[1] - found.ranges[0] > WIDEST_RANGE,
+            f"it ranges over more than {WIDEST_RANGE} where a search for the mode may stop",
         ),
         (computed.at_modes.near_singular, "the Hessian at the mode is nearly singular"),
         (computed.at_modes.unsettled, "the likelihood has no smooth peak"),

@@ -4,23 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from assay_audit.analysis.subjects.problems import Computed
+from assay_audit.analysis.subjects.problems import SAMPLING_ERRORS, Computed
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.estimation.objective import Objective
+from assay_audit.estimation.stopping import LEAST_CURVATURE
 from assay_audit.fits.run import Allowance, Reported, Run
 
 SUBJECT_TOLERANCE, TOTAL_TOLERANCE = 0.01, 0.05
 """In -2 log L: far under any likelihood ratio test, and over what a tool's search leaves."""
 _SUBJECTS_IN_A_TOTAL = 200
 """Past so many, the tolerance of a total grows with their number."""
-_SAMPLING_ERRORS, _SUBJECT_SAMPLING_ERRORS, _LEAST_SAMPLED = 5, 8, 0.25
-"""Standard errors of a sampled total, and of a subject's mean share, which it may exceed."""
+_SUBJECT_SAMPLING_ERRORS, _LEAST_SAMPLED = 8, 0.25
+"""Standard errors of a subject's mean share in a sampled total, which it may exceed."""
 _DOUBT, TOTAL_DOUBT, _SAMPLED_DOUBT = 5, 3, 2
 """Up to so many tolerances, a gap may be the tool's own solver or differences: undetermined."""
 _ONE_SUBJECTS_SHARE = 4
 """Of a total's standard error: one badly sampled subject may cause it all."""
-_FLATTEST = 1e-3
-"""A Hessian's eigenvalue under this is rounding error."""
+_STRAY_SHARE, _STRAY = 0.05, 1.5
+"""So many subjects may be so much further off, where the sampled total agrees."""
 _MODE_TOLERANCE = (2e-3, 0.1)
 """The least and the most, in posterior SDs."""
 _FEWEST_WITNESSES = 5
@@ -40,8 +41,29 @@ class Yardstick:
             return np.full(len(self.run.subjects), np.nan)
         return self.reported.subjects
 
-    def allowing(self, allowance: Allowance) -> "Yardstick":
-        return replace(self, reported=self.reported.allowing(allowance))
+    @property
+    def has_total_alone(self) -> bool:
+        is_compared = self.reported.total is not None and not self.reported.incomparable
+        return is_compared and bool(np.isnan(self.values).all())
+
+    @property
+    def subjects_total(self) -> float:
+        """The printed total without a prior's penalty."""
+        return (self.reported.total or 0) - self.run.coded.penalty
+
+    def allowing(self, *allowances: Allowance) -> "Yardstick":
+        return replace(self, reported=self.reported.allowing(*allowances))
+
+    def total_gap(self, computed: Computed, ours: float | None = None) -> float:
+        """In tolerances. `ours` takes the place of the sum of the computed values."""
+        ours = float(computed.values.sum()) if ours is None else ours
+        return abs(self.subjects_total - ours) / self.total_tolerance(computed)
+
+    def misses_total(self, computed: Computed) -> bool:
+        return self.has_total_alone and not self.total_gap(computed) <= 1
+
+    def missed(self, computed: Computed) -> Bools:
+        return np.isfinite(self.values) & ~(self.value_gaps(computed) <= 1)
 
     def allowances(self, computed: Computed) -> list[Allowance]:
         """Those that the reader declared, and those of the two integrations."""
@@ -51,7 +73,7 @@ class Yardstick:
         if (error := self.reported.monte_carlo_error) is not None:
             share = _SUBJECT_SAMPLING_ERRORS * error / np.sqrt(len(self.run.subjects))
             amount = max(_LEAST_SAMPLED, share) - SUBJECT_TOLERANCE
-            own.append(Allowance(amount, "the software's sampling error", _SAMPLING_ERRORS * error))
+            own.append(Allowance(amount, "the software's sampling error", SAMPLING_ERRORS * error))
         return [*self.reported.allowances, *own]
 
     def tolerance(self, computed: Computed) -> Floats:
@@ -68,8 +90,17 @@ class Yardstick:
             return np.asarray(np.fmax(_SAMPLED_DOUBT, _ONE_SUBJECTS_SHARE * error / tolerance))
         doubt = _DOUBT * (1 + sum(x.doubted for x in self.reported.allowances) / tolerance)
         # The flatter the peak, the more the Hessian's determinant depends on where a search stops.
-        by_flatness = np.maximum(computed.at_modes.flattest, _FLATTEST) ** -2
+        by_flatness = np.maximum(computed.at_modes.flattest, LEAST_CURVATURE) ** -2
         return np.asarray(np.fmax(doubt, by_flatness * approximated))
+
+    def with_stray_samples(self, computed: Computed) -> "Yardstick":
+        """Importance weights have long tails, so a few subjects miss by more than the rest."""
+        if self.reported.monte_carlo_error is None or not self.total_gap(computed) <= 1:
+            return self
+        stray = self.missed(computed)
+        if not 0 < stray.sum() <= _STRAY_SHARE * len(stray):
+            return self
+        return self.allowing(Allowance(_STRAY * stray, "a poor sample of the software's"))
 
     def distances(self, computed: Computed) -> Floats:
         """NaN where either side has no number."""

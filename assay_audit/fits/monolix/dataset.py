@@ -22,7 +22,7 @@ from assay_audit.fits.monolix.project import Project
 from assay_audit.fits.monolix.structure import Structure
 from assay_audit.model.events import Doses, Semantics, SteadyState
 
-_USES = {
+USES = {
     "identifier": "subject",
     "time": "time",
     "observation": "value",
@@ -39,7 +39,7 @@ _USES = {
     **dict.fromkeys(("additionaldose", "additionaldoses"), "additional"),
     "steadystate": "steady state",
 }
-_OTHER_USES = ("covariate", "regressor", "occasion", "ignoredline", "nominaltime", "ignore", "")
+OTHER_USES = ("covariate", "regressor", "occasion", "ignoredline", "nominaltime", "ignore", "")
 _DOSE, _RESET, _RESET_AND_DOSE = 1, 3, 4
 _STEADY_STATE_DOSES = 5
 
@@ -51,10 +51,10 @@ class Dataset:
         table = read_table(path, replace(options, roles=expected))
         self.names = _names_in_file(project, table)
         """The file's name for each column of the project."""
-        uses = {ours: self.columns(use)[0] for use, ours in _USES.items() if self.columns(use)}
+        uses = {ours: self.columns(use)[0] for use, ours in USES.items() if self.columns(use)}
         self.sheet = Sheet(table, uses, options)
         self._kept = ~self.sheet.filler
-        for name in self.columns("ignoredline") + self._of_use("missing")[1:]:
+        for name in self.columns("ignoredline"):
             self._kept &= np.nan_to_num(self.sheet.column_numbers(name)) == 0
         self.observations = self._observations()
 
@@ -62,7 +62,7 @@ class Dataset:
         return [self.names[name] for name in self._project.columns(use)]
 
     def _of_use(self, ours: str) -> list[str]:
-        return [name for use in _USES if _USES[use] == ours for name in self.columns(use)]
+        return [name for use in USES if USES[use] == ours for name in self.columns(use)]
 
     def _observations(self) -> Observations:
         sheet = self.sheet
@@ -79,7 +79,9 @@ class Dataset:
         endpoint[(event != 0) & (event != 2)] = -1
         endpoint[(sheet.numbers("amount", 0) != 0) & sheet.table[sheet.uses["value"]].blank] = -1
         endpoint[(event == 2) & (sheet.numbers("censored", 0) == 0)] = -1
-        used = self._kept & (event == 0) & (sheet.numbers("missing", 0) == 0)
+        used = self._kept & (event == 0)
+        for name in self._of_use("missing"):
+            used &= np.nan_to_num(sheet.column_numbers(name)) == 0
         subjects, subject = sheet.subjects()
         return Observations(
             sheet=sheet,
@@ -96,7 +98,7 @@ class Dataset:
     def require_supported(self) -> None:
         project = self._project
         for given in project.content.values():
-            if keyword(given.get("use")) not in (*_USES, *_OTHER_USES):
+            if keyword(given.get("use")) not in (*USES, *OTHER_USES):
                 raise given["use"].unsupported(f"A column used as {keyword(given['use'])}")
         for part in project.document.parts:
             if part.subsection == "FILTER" and part.section == "DATAFILE" and part.text.strip():

@@ -19,7 +19,7 @@ from assay_audit.model.flow import assignments
 from assay_audit.model.model import ZERO
 from assay_audit.model.syntax import Assign, Expression, Function, If, Statement, call
 
-_DOSE_FACTS = {"tDose": "time", "amtDose": "amount", "inftDose": "duration"}
+DOSE_FACTS = {"tDose": "time", "amtDose": "amount", "inftDose": "duration"}
 
 
 def _atan2(y: Expression, x: Expression) -> Expression:
@@ -52,9 +52,9 @@ FUNCTIONS: Functions = {
 
 def expression(node: Node, system: System) -> Expression:
     def special(part: Node) -> Expression | None:
-        if part.name in _DOSE_FACTS:
+        if part.name in DOSE_FACTS:
             system.doubt(part.name, part)
-            return system.last_dose(_DOSE_FACTS[part.name])
+            return system.last_dose(DOSE_FACTS[part.name])
         return TIME if part.name == "t" else None
 
     return translate(node, FUNCTIONS, special)

@@ -31,12 +31,12 @@ from assay_audit.model.model import ONE, ZERO
 from assay_audit.model.parameters import Parameter, Parameters
 from assay_audit.model.syntax import Assign, Expression, Function, Name, Statement, call
 
-_INDIVIDUAL_OPTIONS = {
+INDIVIDUAL_OPTIONS = {
     *("distribution", "typical", "reference", "prediction", "mean", "min", "max"),
     *("covariate", "coefficient", "sd", "var", "varlevel"),
 }
 # Each error model's coefficients: a is additive, b proportional and c the exponent.
-_ERROR_MODELS = {
+ERROR_MODELS = {
     "constant": "a",
     "exponential": "a",
     "proportional": "bc",
@@ -146,7 +146,7 @@ class Population:
 
     def _define(self, name: str, node: Node) -> None:
         given, distribution = options(node), self._distribution(node)
-        for option in given.keys() - _INDIVIDUAL_OPTIONS:
+        for option in given.keys() - INDIVIDUAL_OPTIONS:
             raise node.unsupported(f"The option {quoted(option)}")
         if typical := given.get("typical") or given.get("reference") or given.get("prediction"):
             self._bound(typical, distribution.lower, distribution.upper)
@@ -215,9 +215,9 @@ class Population:
         if "autocorrcoef" in given:
             raise node.unsupported("Correlation between residuals (autoCorrCoef)")
         error = given.get("errormodel", node)
-        if not 1 <= len(error.arguments) <= len(_ERROR_MODELS.get(error.head, "")):
+        if not 1 <= len(error.arguments) <= len(ERROR_MODELS.get(error.head, "")):
             raise node.unsupported("This error model")
-        named = dict(zip(_ERROR_MODELS[error.head], error.arguments, strict=False))
+        named = dict(zip(ERROR_MODELS[error.head], error.arguments, strict=False))
         for name in named.keys() & {"a", "b"}:
             self._bound(named[name], 0)
         transform = LOG if output.lognormal else self._distribution(node).transform

@@ -28,6 +28,7 @@ from assay_audit.fits.monolix.population import Population
 from assay_audit.fits.monolix.project import Project
 from assay_audit.fits.monolix.solver import LARGEST_ERROR, allow_for_solver
 from assay_audit.fits.monolix.structure import Structure
+from assay_audit.fits.monolix.terms import require_known
 from assay_audit.fits.run import Conventions, Reported
 from assay_audit.likelihood import Scoring
 from assay_audit.model.flow import constant
@@ -70,6 +71,7 @@ def read(path: Path, options: FitOptions) -> Fit:
     )
     compared = False
     try:
+        require_known(project)
         dataset.require_supported()
         compared = not options.before_run and results.read_predictions(data, outputs)
         fit = _with_run(fit, project, dataset, scoring, results, options)

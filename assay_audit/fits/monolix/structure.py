@@ -17,7 +17,7 @@ from assay_audit.model.syntax import Assign, Expression, Function, Name, call
 
 _DOSING = ("adm", "type", "Tlag", "p", "ka", "Tk0", "Ktr", "Mtt")
 _ELIMINATION = ("V", "k", "Cl", "Vm", "Km")
-_ARGUMENTS = {
+MACROS = {
     "compartment": ("cmt", "amount", "volume", "concentration"),
     "peripheral": ("amount", "volume", "concentration"),
     "effect": ("cmt", "ke0", "concentration"),
@@ -29,7 +29,7 @@ _ARGUMENTS = {
     "pkmodel": (*_DOSING, *_ELIMINATION, "k12", "k21", "k13", "k31", "Q2", "V2", "Q3", "V3", "ke0"),
 }
 _RATE = re.compile(r"k(?:(\d)(\d)|_?(\d{1,3})_(\d{1,3}))")
-_SOLVER_SETTINGS = ("odeType", "odeRelTol", "odeAbsTol")
+SOLVER_SETTINGS = ("odeType", "odeRelTol", "odeAbsTol")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Macro:
         given = {each.name: each for each in node.arguments if each.name} | assigned(node.arguments)
         for name in given:
             rate = node.head == "peripheral" and _RATE.fullmatch(name)
-            if name not in _ARGUMENTS[node.head] and not rate:
+            if name not in MACROS[node.head] and not rate:
                 raise node.unsupported(f"The argument {quoted(name)} of {node.head}()")
         if len(given) != len(node.arguments):
             raise node.unsupported(f"An argument of {node.head}() without a name")
@@ -119,14 +119,14 @@ class Structure:
         target, right = node.arguments if node.head == "=" else (node, node)
         if right.head == "pkmodel":
             self._pkmodel(Macro.of(right, self.system), [each.name for each in items(target)])
-        elif node.head in _ARGUMENTS:
+        elif node.head in MACROS:
             self._macro(Macro.of(node, self.system))
         elif target.name in ("t0", "t_0"):
             self.start = constant(expression(right, self.system))
             if not math.isfinite(self.start):
                 raise node.unsupported("A starting time that is not a number")
             self._define(target.name, expression(right, self.system), node)
-        elif target.name not in _SOLVER_SETTINGS:
+        elif target.name not in SOLVER_SETTINGS:
             add_statement(node, self.system, self.defined)
 
     def _define(self, name: str, value: Expression, node: Node) -> None:

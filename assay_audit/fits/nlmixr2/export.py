@@ -50,6 +50,11 @@ class Export(Folder):
         return found[1] if found else None
 
     @property
+    def censors_by_laplace(self) -> bool:
+        """From version 7, censOption = "laplace" gives censored records their true curvature."""
+        return bool(re.search(r"^.*Censoring.*\(laplace\)", self.printout, re.M))
+
+    @property
     def termination(self) -> str | None:
         found = re.search(r"Minimization message[^\n]*\n([^\n]*)", self.printout)
         return found[1].strip() or None if found else None

@@ -25,7 +25,8 @@ _MOST_ALLOWED, _MOST_DOUBTED = 0.1, 5.0
 """Of that error in a subject's objective: to count as reproduced, and as undetermined."""
 _OVERWRITTEN_ROWS = 30
 _MOST_SUBJECTS = 0.9
-_VERIFIED_VERSION = "5."
+_RUN, _WITHOUT_UNDERFLOW, _WITH_EXACT_DOSE_SLOPES = 5, 6, 7
+"""Major versions of nlmixr2est. Only the first was run; the others follow their source."""
 _METHODS = {
     **dict.fromkeys(("FOCEi", "Laplace", "Population Only", None), Method.FOCEI_AS_MEASURED),
     "FOCE": Method.FOCE,
@@ -47,6 +48,10 @@ def read_objective(
     export: Export, assembled: Assembled, assumptions: list[str]
 ) -> tuple[Conventions, Reported]:
     conventions = replace(CONVENTIONS, method=_METHODS.get(export.method))
+    if _major(export) >= _WITHOUT_UNDERFLOW:
+        conventions = replace(conventions, underflow_z=None)
+    if conventions.method is Method.FOCEI_AS_MEASURED and export.censors_by_laplace:
+        conventions = replace(conventions, method=Method.FOCEI)
     reported = _with_total(export, _by_subject(export, assembled))
     if conventions.method is Method.FO:  # The subjects' values are those of a FOCE step after it.
         reported = replace(reported, subjects=None, modes=None)
@@ -61,8 +66,13 @@ def read_objective(
             )
     if reason := _why_incomparable(export, conventions, reported):
         return replace(conventions, method=None), replace(reported, incomparable=reason)
-    proviso, defect = _proviso(export, assembled.problem, conventions), _defect(assembled.problem)
+    proviso = _proviso(export, assembled.problem, conventions)
+    defect = _defect(assembled.problem) if _major(export) <= _RUN else None
     return conventions, replace(reported, proviso=proviso, defect=defect)
+
+
+def _major(export: Export) -> int:
+    return int(export.version.partition(".")[0]) if export.version else _RUN
 
 
 def _by_subject(export: Export, assembled: Assembled) -> Reported:
@@ -115,11 +125,13 @@ def _proviso(export: Export, problem: Problem, conventions: Conventions) -> Prov
         doubt = f"nlmixr2's {export.method} is not the usual objective for every model"
     elif any(block.same_as is not None for block in problem.parameters.omega.blocks):
         doubt = "nlmixr2's objective with variability between occasions is not known"
-    elif not (export.version or _VERIFIED_VERSION).startswith(_VERIFIED_VERSION):
-        doubt = f"The objective is known for nlmixr2est 5, not for {export.version}"
     elif _etas_modify_doses(problem):
-        share = 1
-        doubt = "nlmixr2 takes coarse finite differences for etas on f(), alag(), dur() or rate()"
+        share, slopes = 1, "takes coarse finite differences"
+        if _major(export) >= _WITH_EXACT_DOSE_SLOPES:
+            slopes = "has exact slopes for most regimens only,"
+        doubt = f"nlmixr2 {slopes} for etas on f(), alag(), dur() or rate()"
+    elif _major(export) != _RUN:
+        doubt = f"The objective was confirmed with nlmixr2est {_RUN}, not with {export.version}"
     else:
         return None
     outcome = "The usual objective does not give the printed values, so they were not checked."

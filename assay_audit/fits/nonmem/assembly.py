@@ -1,51 +1,32 @@
 """The code blocks and the ADVAN of a control stream, put together as one model."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from assay_audit.core.arrays import Ints
+from assay_audit.estimation.problem import Correlation, Mixture
 from assay_audit.fits.nonmem.control.advans import Structure, changes
 from assay_audit.fits.nonmem.control.expressions import Translator
 from assay_audit.fits.nonmem.control.functions import combined, selected
+from assay_audit.fits.nonmem.control.mixture import read_mixture
+from assay_audit.fits.nonmem.control.refusals import refusals, user_subroutines
 from assay_audit.fits.nonmem.control.statements import SIDE_EFFECT, Code, read_code
 from assay_audit.fits.nonmem.control.stream import Control
-from assay_audit.fits.nonmem.control.text import upper
 from assay_audit.fits.nonmem.control.vocabulary import Vocabulary
-from assay_audit.fits.nonmem.data.events import NEW_TIME, OBSERVED, SUPPLIED, Study, is_on
+from assay_audit.fits.nonmem.data.events import GROUP, NEW_TIME, OBSERVED, SUPPLIED, Study, is_on
+from assay_audit.fits.nonmem.doubts import doubts, modifiers_read_the_dose
 from assay_audit.model import flow
+from assay_audit.model.events import Events
 from assay_audit.model.model import ONE, ZERO, Compartment, Form, Input, Model, Switch
 from assay_audit.model.parameters import Parameters
 from assay_audit.model.syntax import Assign, Expression, Function, If, Name, Number, Statement, call
 
 BOUNDS = ("YLO", "YUP")
 _TIME = "solver time"
-_UNSUPPORTED_RECORDS = (
-    "MIX",
-    "PRIOR",
-    "AES",
-    "LEVEL",
-    "THETAI",
-    "THETAR",
-    "INCLUDE",
-    "DESIGN",
-    "TTDF",
-)
-_UNSUPPORTED_VARIABLES = ("TSCALE", "XSCALE", "I_SS", "CORRL2", "PRED_IGNORE_DATA", "RPTO")
-_SUBROUTINES = (
-    "PRED",
-    "PK",
-    "ERROR",
-    "DES",
-    "MODEL",
-    "CONTR",
-    "CCONTR",
-    "CRIT",
-    "MIX",
-    "PRIOR",
-    "INFN",
-)
+_SERIAL = re.compile(r"CORRL2\(\d+,(\d+)\)")
 _PARAMETER = re.compile(r"(THETA|ETA|EPS)\(\d+\)")
 
 
@@ -60,15 +41,32 @@ class Coded:
     unsupported: tuple[str, ...]
     opaque: str
     """Why not even the treatment of a single record can be told from the code."""
+    is_likelihood: bool
+    """Y is a likelihood on some records at least."""
+    mixture: Mixture | None = None
+    correlation: Correlation | None = None
+    doubts: tuple[str, ...] = ()
+    """Why an objective that is not reproduced would prove nothing."""
+    modifiers_of_own_row: bool = False
+
+    def events(self, study: Study, rows: Ints) -> Events:
+        events = study.events(rows, self.inputs)
+        if not self.modifiers_of_own_row:
+            return events
+        return replace(events, semantics=replace(events.semantics, modifiers_on_arrival=False))
 
 
 def assemble(control: Control, study: Study, parameters: Parameters, form: Form) -> Coded:
     """`form` is what $ESTIMATION declares Y to be."""
     structure = study.structure
     labels = study.dataset.labels
-    vocabulary = Vocabulary.of(control, labels, parameters, structure.names if structure else ())
+    most = int(
+        np.bincount(study.individual[study.samples & (study.individual >= 0)]).max(initial=1)
+    )
+    names = structure.names if structure else ()
+    vocabulary = Vocabulary.of(control, labels, parameters, names, most)
     translator = Translator(control.source, vocabulary)
-    own = _user_subroutines(control)
+    own = user_subroutines(control)
     if not own:
         control.require("ERROR" if structure else "PRED")
     pk, des, error = (
@@ -99,7 +97,36 @@ def assemble(control: Control, study: Study, parameters: Parameters, form: Form)
         setup = _when_called(pk, _on_each_row(pk, random))
         equations = _on_each_row(des, random - defined)
         model = _with_system(replace(model, setup=setup), study, equations, defined)
-    return _checked(model, control, study, translator, own)
+    coded = _with_mixture(_checked(model, control, study, translator, own), control, study)
+    blocks = (*model.setup, *model.dynamics, *model.observation)
+    live = flow.reachable(flow.sources(blocks), _roots(model))
+    return replace(
+        coded,
+        correlation=_correlation(model, study),
+        doubts=tuple(doubts(model, pk, des, study, live)),
+        modifiers_of_own_row=modifiers_read_the_dose(model, pk, study),
+    )
+
+
+def _correlation(model: Model, study: Study) -> Correlation | None:
+    serial: dict[int, list[str]] = {}
+    for name in dict.fromkeys(each.name for each, _ in flow.assignments(model.observation)):
+        if found := _SERIAL.fullmatch(name):
+            serial.setdefault(int(found[1]) - 1, []).append(name)
+    if not (serial or study.has_groups):
+        return None
+    return Correlation(GROUP, {block: tuple(names) for block, names in serial.items()})
+
+
+def _with_mixture(coded: Coded, control: Control, study: Study) -> Coded:
+    if not (record := control.first("MIX")):
+        return coded
+    mixture, read = read_mixture(control, coded.translator)
+    unknown = [x for x in sorted(read) if not study.has(x) and not _PARAMETER.fullmatch(x)]
+    if mixture is None or unknown:
+        feature = f"{unknown[0]} in $MIX" if unknown else "An NSPOP that is no constant"
+        return replace(coded, unsupported=(*coded.unsupported, record.unsupported(feature)))
+    return replace(coded, mixture=mixture, inputs=coded.inputs | read)
 
 
 def _carried(statements: list[Statement]) -> set[str]:
@@ -186,14 +213,6 @@ def _scaled_amount(study: Study, structure: Structure, defined: set[str]) -> Exp
     return next(iter(options.values())) if len(options) == 1 else selected(Name(OBSERVED), options)
 
 
-def _user_subroutines(control: Control) -> list[str]:
-    return [
-        control.source.unsupported(option.place, f"The user's subroutine {option.value}")
-        for option in control.options("SUBROUTINES")
-        if upper(option.key) in _SUBROUTINES and option.value
-    ]
-
-
 def _roots(model: Model) -> set[str]:
     """What the likelihood reads at the end of the code."""
     parts = [model.response, model.form, *(switch.time for switch in model.switches)]
@@ -216,7 +235,8 @@ def _checked(
     model: Model, control: Control, study: Study, translator: Translator, own: list[str]
 ) -> Coded:
     links = flow.sources([*model.setup, *model.dynamics, *model.observation])
-    live = flow.reachable(links, _roots(model))
+    serial = set(filter(_SERIAL.fullmatch, links))
+    live = flow.reachable(links, _roots(model) | serial)
     given = {*study.dataset.positions, *SUPPLIED, _TIME, SIDE_EFFECT}
     given |= {each.amount for each in model.compartments} | {s.passed for s in model.switches}
     given |= {is_on(n) for n in range(len(model.compartments) + 1)}
@@ -226,7 +246,12 @@ def _checked(
         for name in sorted(live - given - links.keys())
         if not _PARAMETER.fullmatch(name) and name.partition("(")[0] not in declared
     }
-    features = [*own, *unknowns.values(), *_features(control, translator, links, study)]
+    assigned = {name: translator.first_use.get(name, 0) for name in links}
+    features = [*own, *unknowns.values(), *refusals(control, assigned, study.dataset.labels)]
+    features += study.unsupported()
+    if any(name.startswith("ETA(") for name in flow.reachable(links, serial)):
+        place = translator.first_use.get(min(serial), 0)
+        features.append(control.source.unsupported(place, "A CORRL2 that depends on an eta"))
     flags = (each for each, _ in flow.assignments(model.observation) if each.name == "F_FLAG")
     is_likelihood = model.form != Name("F_FLAG") or any(each.line for each in flags)
     if not (is_likelihood or control.all("SIGMA", "MSFI")) and (
@@ -237,28 +262,12 @@ def _checked(
     opaque = [unknowns[name] for name in sorted(hidden)] + own + [unknowns.get("Y", "")]
     inputs = live - links.keys() | (live & given)
     unsupported = tuple(dict.fromkeys(features))
-    return Coded(model, translator, inputs, tuple(unknowns), unsupported, opaque[0])
+    return Coded(model, translator, inputs, tuple(unknowns), unsupported, opaque[0], is_likelihood)
 
 
 def _undefined(name: str, control: Control, translator: Translator) -> str:
-    if name in ("MIXNUM", "MIXEST") and (mixture := control.first("MIX")):
-        return mixture.unsupported()
     file = control.source.path.name
     if name not in translator.first_use:
         return f"The model needs {name}, which {file} does not define."
     line = control.source.line(translator.first_use[name])
     return f"{name} is neither defined nor a supported variable of NONMEM ({file}, line {line})."
-
-
-def _features(
-    control: Control, translator: Translator, links: flow.Links, study: Study
-) -> Iterator[str]:
-    yield from (record.unsupported() for record in control.all(*_UNSUPPORTED_RECORDS))
-    for name in links:
-        if name.partition("(")[0] in _UNSUPPORTED_VARIABLES:
-            yield control.source.unsupported(translator.first_use.get(name, 0), name)
-    for record in control.all("INFN"):
-        targets = re.findall(r"(\w+)\s*=(?!=)", upper(record.body))
-        if study.dataset.labels.keys() & targets:
-            yield record.unsupported("An $INFN that changes the data")
-    yield from study.unsupported()

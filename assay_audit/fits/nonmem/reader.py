@@ -1,5 +1,6 @@
 """A run as one `Fit`: its files are read, and then its code is probed for the records."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +31,15 @@ def read(path: Path, options: FitOptions) -> Fit:
     if recorded.transformed_back:
         probed, unread = None, transformed.UNCHECKED
     code = probed_code(files, recorded, probed, unread)
+    if probed and (mixture := files.coded.mixture):
+        others = (_probed(files, flags, at + 1) for at in range(1, len(mixture.shares)))
+        code = replace(code, subpopulations=tuple(probed_code(files, recorded, *x) for x in others))
+    if (code.treatments.lowest > code.treatments.highest).any():
+        place = files.coded.translator.first_use.get("YLO", 0)
+        unread = study.dataset.control.source.unsupported(place, "A YLO over YUP")
+        probed, code = None, probed_code(files, recorded, None, unread)
     rows = np.where(recorded.records.in_fit, recorded.event_rows, -1)
-    tables = results.tables.values() if files.reported else ()
+    residuals = results.residuals if files.reported else {}
     number = study.dataset.control.number
     later_problem = f"Problem {number} was audited: the first that estimates."
     can_run = not unsupported and not files.stale
@@ -43,20 +51,20 @@ def read(path: Path, options: FitOptions) -> Fit:
         records=recorded.records,
         run=run_of(files, code, rows) if isinstance(code, ProbedStream) and can_run else None,
         code=code,
-        residuals={n: gather(x, rows) for each in tables for n, x in each.items() if n != "DV"},
+        residuals={name: gather(each, rows) for name, each in residuals.items()},
         treatment=describe(recorded.records, code) if probed else None,
         termination=results.listing.termination if results.listing and not files.stale else None,
         stale=files.stale,
         unsupported=tuple(dict.fromkeys(filter(None, [*unsupported, unread]))),
-        assumptions=(*recorded.notes, *[later_problem] * (number > 1)),
+        assumptions=(*recorded.notes, *files.notes, *[later_problem] * (number > 1)),
     )
 
 
-def _probed(files: Files, flags: Flags) -> tuple[Probed | None, str]:
+def _probed(files: Files, flags: Flags, subpopulation: int = 1) -> tuple[Probed | None, str]:
     """What the code does, or why that cannot be told."""
     if files.coded.opaque:
         return None, files.coded.opaque
     try:
-        return probe(files, flags), ""
+        return probe(files, flags, subpopulation), ""
     except ModelError as error:
         return None, str(error)

@@ -9,14 +9,15 @@ from assay_audit.core.errors import InputError
 from assay_audit.core.wording import count, listing, number
 from assay_audit.fits.nonmem.assembly import assemble, essence
 from assay_audit.fits.nonmem.control.advans import read_structure
-from assay_audit.fits.nonmem.control.estimation import read_estimation
+from assay_audit.fits.nonmem.control.estimation import Estimation, read_estimation
 from assay_audit.fits.nonmem.control.items import RESERVED, read_items
 from assay_audit.fits.nonmem.control.parameters import read_parameters
 from assay_audit.fits.nonmem.control.stream import Control, read_control
 from assay_audit.fits.nonmem.control.text import upper
 from assay_audit.fits.nonmem.data.dataset import data_option
 from assay_audit.fits.nonmem.data.events import Study
-from assay_audit.fits.nonmem.output.estimates import Estimates, Results, labelled
+from assay_audit.fits.nonmem.output.estimates import Estimates, labelled
+from assay_audit.fits.nonmem.output.files import Results
 from assay_audit.fits.nonmem.output.listing import Listing, echo_in
 from assay_audit.model.parameters import Parameters
 
@@ -85,9 +86,8 @@ def _changed_records(
 
 
 def estimate_differences(
-    initial: Parameters, estimates: Estimates, *, moved: bool
+    initial: Parameters, estimates: Estimates, estimation: Estimation
 ) -> Iterator[str]:
-    """`moved` is false where NONMEM only evaluated the control stream's values."""
     elements, values = labelled(initial), estimates.values
     for name in ("THETA", "OMEGA", "SIGMA"):
         ours = sum(label.startswith(name) for label in elements)
@@ -99,29 +99,36 @@ def estimate_differences(
             return
     tolerance = max(10.0 ** (1 - estimates.digits), 1e-4)
     for label, (value, estimated) in elements.items():
-        if not (estimated and moved) and abs(values.get(label, value) - value) > tolerance * abs(
-            value
-        ):
+        free = estimated and not estimation.evaluates_only
+        free |= estimation.has_em_step and not label.startswith("THETA")
+        if not free and abs(values.get(label, value) - value) > tolerance * abs(value):
             printed = number(values[label])
             yield f"{label} is held at {number(value)}, but is {printed} in the results."
             return
 
 
-def data_differences(study: Study, results: Results) -> Iterator[str]:
+def data_differences(study: Study, results: Results, *, has_likelihood: bool) -> Iterator[str]:
     data = study.dataset.path.name
-    ours = {"data records": len(study.rows), "observations": int(study.counted.sum())}
+    ours = {"data records": int(study.dataset.tabled.sum())}
+    ours["observations"] = int(study.counted.sum())
     ours["individuals"] = len(study.ids)
+    # In one subject's data, each observation is an individual.
+    is_population = study.has(study.id_name) and bool(study.dataset.control.all("SIGMA", "MSFI"))
     if run := results.listing:
         # A count is left out where NONMEM may count otherwise.
-        skipped = {"observations"} if (study.dataset.numbers("MDV") >= 100).any() else set()
+        skipped = (
+            {"observations", "individuals"} if ours["data records"] > len(study.rows) else set()
+        )
+        if not is_population:
+            skipped.add("individuals")
         counts = [(what, n) for what, n in run.counts() if n != ours[what] and what not in skipped]
         if counts:
             here = listing(f"{ours[what]:,} {what}" for what, _ in counts)
             there = listing(f"{n:,}" for _, n in counts)
             yield f"{data} gives {here}, but {run.path.name} counts {there}."
             return
-    if phi := results.phi:
-        ids = phi.columns.get("ID", phi.objective * np.nan)
+    if (phi := results.phi) and (is_population or has_likelihood):
+        ids = phi.cells["ID"].values if "ID" in phi.cells else phi.objective * np.nan
         if len(ids) != len(study.ids):
             here = count(len(study.ids), "individual")
             yield f"{data} has {here}, but {phi.path.name} has {len(ids):,}."
@@ -129,10 +136,11 @@ def data_differences(study: Study, results: Results) -> Iterator[str]:
             yield f"{data} and {phi.path.name} have different IDs."
     values = study.dataset.numbers("DV")[study.rows]
     for path, columns in results.tables.items():
-        printed = columns.get("DV", values)
-        differs = study.counted[study.rows] & (
-            np.abs(printed - values) > _TABLE_SHARE * np.abs(values) + _TABLE_DECIMALS
-        )
+        if "DV" not in columns:
+            continue
+        printed, rounding = columns["DV"].values, columns["DV"].rounding
+        slack = np.maximum(1.01 * rounding, _TABLE_SHARE * np.abs(values) + _TABLE_DECIMALS)
+        differs = study.counted[study.rows] & (np.abs(printed - values) > slack)
         if differs.any():
             at = differs.argmax()
             yield (
@@ -145,11 +153,11 @@ def data_differences(study: Study, results: Results) -> Iterator[str]:
 
 
 def result_differences(results: Results) -> Iterator[str]:
-    ext, run = results.ext, results.listing
-    if ext and ext.final and run and run.objective:
-        total = [*ext.final.values()][-1]
-        if abs(total - float(run.objective)) > _LISTED_DECIMALS + _SINGLE_PRECISION * abs(total):
-            yield (
-                f"The objective is {total:.3f} in {ext.path.name}, but {run.objective} in"
-                f" {run.path.name}."
-            )
+    ext, run, total = results.ext, results.listing, results.total
+    if not (ext and total is not None and run and run.objective):
+        return
+    if abs(total - float(run.objective)) > _LISTED_DECIMALS + _SINGLE_PRECISION * abs(total):
+        yield (
+            f"The objective is {total:.3f} in {ext.path.name}, but {run.objective} in"
+            f" {run.path.name}."
+        )

@@ -23,6 +23,8 @@ _POWERS = {
 }
 _PROPORTIONAL = {"prop": 1, "propT": 1, "propF": 2, "pow": 2, "powT": 2, "powF": 3}
 _SWITCHES = ("combined1", "comb1", "combined2", "comb2", "var")
+_ADDITIVE = ("add", "norm", "dnorm", *LOGNORMAL, *_BOUNDED)
+TERMS = (*_ADDITIVE, *_PROPORTIONAL, *_POWERS, *_SWITCHES)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ def read_endpoint(
 
     parts = []
     for term in observed.terms:
-        if term.head in ("add", "norm", "dnorm", *LOGNORMAL, *_BOUNDED) and term.arguments:
+        if term.head in _ADDITIVE and term.arguments:
             parts += [] if term.arguments[0].name == "NA" else [as_sd(term.arguments[0])]
         elif term.head in _PROPORTIONAL:
             factor, *rest = term.expect(_PROPORTIONAL[term.head])

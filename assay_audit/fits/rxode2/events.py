@@ -15,7 +15,7 @@ from assay_audit.fits.rxode2.source import ModelFile
 from assay_audit.model.events import MODELLED, Doses
 from assay_audit.model.model import ZERO
 
-_NAMES = {
+NAMES = {
     "subject": "ID",
     "time": "TIME",
     "value": "DV Y",
@@ -44,7 +44,7 @@ def column_named(table: Table, name: str) -> str | None:
 
 def event_sheet(table: Table, options: DataOptions) -> Sheet:
     uses = {}
-    for use, names in _NAMES.items():
+    for use, names in NAMES.items():
         if found := [column for name in names.split() if (column := column_named(table, name))]:
             uses[use] = found[0]
     return Sheet(table, uses, options)
@@ -90,7 +90,7 @@ def read_observations(sheet: Sheet, source: ModelFile) -> Observations:
     )
     for use in ("time", "value") if timed else ("value",):
         if use not in sheet.uses:
-            name = sheet.table.require(_NAMES[use].split()[0], "for the model to read")
+            name = sheet.table.require(NAMES[use].split()[0], "for the model to read")
             sheet = replace(sheet, uses={**sheet.uses, use: name})
     endpoint, column = _endpoints(sheet, source)
     if column:

@@ -14,10 +14,10 @@ from assay_audit.model.flow import dependents
 from assay_audit.model.model import ONE, ZERO, Input
 from assay_audit.model.syntax import Assign, Expression, If, Name, Number, Statement, While
 
-_MODIFIERS = {"f": "f", "F": "f", "alag": "alag", "lag": "alag", "rate": "rate", "dur": "dur"}
+MODIFIERS = {"f": "f", "F": "f", "alag": "alag", "lag": "alag", "rate": "rate", "dur": "dur"}
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _DECLARATIONS = ("cmt", "param", "params", "locf", "printf", "print")
-_DOSE_FACTS = {
+DOSE_FACTS = {
     **dict.fromkeys(("tad", "tad0", "tlast", "tlast0"), "time"),
     **dict.fromkeys(("tafd", "tafd0", "tfirst", "tfirst0"), "first time"),
     **dict.fromkeys(("podo", "podo0", "dose", "dose0"), "amount"),
@@ -122,8 +122,8 @@ class Code:
                 self.system.changes[amount] += Name(f"<{kind}({amount})>")
         elif [(each.head, each.text) for each in target.arguments] == [(NUMBER, "0")]:
             kind, amount = "initial", target.head
-        elif target.head in _MODIFIERS:
-            kind, amount = _MODIFIERS[target.head], target.expect(1)[0].name
+        elif target.head in MODIFIERS:
+            kind, amount = MODIFIERS[target.head], target.expect(1)[0].name
         else:
             raise target.unsupported("This left side of an assignment")
         self._properties.setdefault((kind, amount), target)
@@ -141,7 +141,7 @@ class Code:
             return Name(f"<d/dt({amount})>")
         if node.head in ("==", "!=") and any(each.head == STRING for each in node.arguments):
             return self._text_test(node)
-        if node.head in _DOSE_FACTS:
+        if node.head in DOSE_FACTS:
             return self._dose_fact(node)
         if node.head == "transit":
             return self._transit(node)
@@ -169,7 +169,7 @@ class Code:
     def _dose_fact(self, node: Node) -> Expression:
         route = self._route(node.arguments[0].name, node) if node.arguments else None
         self.system.doubt(f"{node.head}()", node)
-        fact = self.system.last_dose(_DOSE_FACTS[node.head], route)
+        fact = self.system.last_dose(DOSE_FACTS[node.head], route)
         return TIME - fact if node.head.startswith("ta") else fact
 
     def _transit(self, node: Node) -> Expression:

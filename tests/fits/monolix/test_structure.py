@@ -168,3 +168,16 @@ def test_what_is_not_supported_is_named(tmp_path, model, named):
     assert fit.run is None
     assert named in fit.unsupported[0]
     assert len(fit.records) == len(TIMES)
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"error": "distribution=normal, errorModel=constant(a), weight=2"}, "'weight'"),
+        ({"statistics": "[MIXING]\nshare = 1"}, "MIXING"),
+    ],
+)
+def test_an_unknown_word_is_named(changes, named, tmp_path):
+    (reason,) = read(write_project(tmp_path, **changes)).unsupported
+    assert named in reason
+    assert "run.mlxtran, line" in reason

@@ -7,6 +7,9 @@ import pytest
 
 import assay_audit
 from assay_audit.core.errors import InputError
+from assay_audit.data.options import DataOptions
+from assay_audit.fits.fit import FitOptions
+from assay_audit.fits.nlmixr2.reader import read
 from tests.fits.audits import edit, errors, messages, writable_copy
 
 EXPORTS = Path(__file__).with_name("exports")
@@ -173,3 +176,13 @@ def test_a_finished_fit_that_took_a_bql_record_as_measured(tmp_path, with_record
     result = assay_audit.audit(folder, limits=limits, map={"status": "BLQ"})
     found = [(f.rule, f.rows) for f in result.findings if f.severity == "error"]
     assert found == [("substituted-density", [lowest + 2])]
+
+
+@pytest.mark.parametrize(
+    ("version", "underflows"), [("5.0.2", True), ("6.0.0", False), ("7.0.2", False)]
+)
+def test_each_version_has_its_own_defects(version, underflows, folder):
+    edit(folder / "print.txt", "nlmixr2est 5.0.2", f"nlmixr2est {version}")
+    assert audit(folder).verdict == "pass"
+    run = read(folder, FitOptions(data_options=DataOptions())).run
+    assert (run.conventions.underflow_z is not None) == underflows

@@ -111,7 +111,7 @@ def test_a_syntax_error_has_line_and_column(code, place, cause, tmp_path):
         ('X=1\n"  X=2', "Verbatim code that changes the model is not supported (run.mod, line 6)"),
         ("X=1\nCALL MINE(X)", "(run.mod, line 6)"),
         ("X=TYPO", "TYPO is neither defined nor a supported variable of NONMEM (run.mod, line 5)"),
-        ("X=1\nCORRL2(1,1)=0.5", "CORRL2(1,1) is not supported (run.mod, line 6)"),
+        ("X=1\nCORRL2(1,1)=ETA(1)", "on an eta is not supported (run.mod, line 6)"),
     ],
 )
 def test_code_that_cannot_be_followed_is_incomplete(code, reason, tmp_path):
@@ -120,22 +120,15 @@ def test_code_that_cannot_be_followed_is_incomplete(code, reason, tmp_path):
     assert any(reason in (check.reason or "") for check in result.checks)
 
 
-def test_l2_is_unsupported_only_where_it_groups_observations(tmp_path):
-    code = "$PRED\nY=THETA(1)+EPS(1)"
-    assert fit_of(write(tmp_path, code, "ID,L2,DV\n1,1,1\n1,2,1")).unsupported == ()
-    (reason,) = fit_of(write(tmp_path, code, "ID,L2,DV\n1,1,1\n1,1,1")).unsupported
-    assert "L2" in reason
-
-
 @pytest.mark.parametrize(
     ("right", "unsupported", "reason"),
     [
         (
             "S1 = V",
-            "S1 = V*MIXNUM\n$MIX\nNSPOP=2\nP(1)=0.5\nP(2)=0.5",
-            "$MIX is not supported (run.mod, line 9)",
+            "S1 = V*MIXNUM\n$MIX\nNSPOP=THETA(1)\nP(1)=0.5\nP(2)=0.5",
+            "no constant is not supported (run.mod, line 9)",
         ),
-        ("$PK", "$PRIOR NWPRI\n$PK", "$PRIOR is not supported (run.mod, line 5)"),
+        ("$PK", "$PRIOR TNPRI\n$PK", "TNPRI in $PRIOR is not supported (run.mod, line 5)"),
         ("V = THETA(2)", "V = FUNCA(VECTRA)", "FUNCA is not supported (run.mod, line 7)"),
         ("METHOD=1", "METHOD=HYBRID", "METHOD=HYBRID is not supported"),
         ("$THETA (0,6) (0,20) (0,0.3) (0,0.02)", "$MSFI run.msf", "$MSFI without an .ext"),

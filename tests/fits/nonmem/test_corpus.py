@@ -44,7 +44,8 @@ def test_the_printed_objective_is_reproduced(case, cases):
         int(cases[case]["subjects"]),
         BQL.get(case, 0),
     )
-    settled = [each for each in found.subjects if each.status == "reproduced"]
+    assert {each.status for each in found.subjects} == {"reproduced"}
+    settled = [each for each in found.subjects if each.range is None]
     assert len(settled) >= len(found.subjects) - (case in ("m3-logdv-laplace", "m3-turnover-ode"))
     assert all(abs(s.reported - s.reproduced) < 0.001 for s in settled if s.reported is not None)
     if len(settled) == len(found.subjects):

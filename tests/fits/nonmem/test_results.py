@@ -135,3 +135,19 @@ def test_results_from_simulated_data_are_not_called_stale(run):
     fit = fit_of(run)
     assert fit.stale is None
     assert "simulates" in fit.unsupported[0]
+
+
+def test_a_half_written_ext_is_named_and_not_blamed_on_the_data(tmp_path):
+    model = IDIOMS["limit column"]
+    model.write_results(tmp_path)
+    (tmp_path / "run.ext").write_text((tmp_path / "run.ext").read_text()[:-30])
+    result = model.audit(tmp_path)
+    assert (result.verdict, result.findings) == ("incomplete", [])
+    assert any("run.ext ends before the final results" in each for each in result.assumptions)
+
+
+def test_the_listings_echo_stands_in_for_a_control_stream_that_does_not_parse(run):
+    run.write_text(run.read_text().replace("S1 = V", "S1 = = V"))
+    result = assay_audit.audit(run, limits=run.with_name("limits.csv"))
+    assert result.verdict == "pass"
+    assert any("run.lst shows it, was audited" in each for each in result.assumptions)

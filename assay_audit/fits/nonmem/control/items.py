@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from assay_audit.core.wording import quoted
 from assay_audit.fits.nonmem.control.stream import Control
+from assay_audit.fits.nonmem.control.terms import ITEMS
 from assay_audit.fits.nonmem.control.text import upper
 
 DATES = ("DATE", "DAT1", "DAT2", "DAT3")
-RESERVED = (
-    *("ID", "L1", "L2", "DV", "MDV", "TIME", "EVID", "AMT", "RATE", "SS", "II", "ADDL", "CMT"),
-    *("PCMT", "CALL", "CONT", "RAW_", "MRG_", "RPT_", "REPL_", "XVID1", *DATES),
-)
+RESERVED = (*ITEMS.accepted, *ITEMS.refused)
 _DROPPED = ("DROP", "SKIP")
 
 

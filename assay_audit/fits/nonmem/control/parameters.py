@@ -12,6 +12,7 @@ from assay_audit.core.arrays import Floats
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import count, quoted
 from assay_audit.fits.nonmem.control.stream import Control, Record, abbreviates
+from assay_audit.fits.nonmem.control.terms import VALUES
 from assay_audit.fits.nonmem.control.text import fortran_number, upper
 from assay_audit.model.parameters import Block, BlockMatrix, Parameter, Parameters
 
@@ -21,7 +22,7 @@ _UNBOUNDED = 1e6
 _UNSTATED_VARIANCE = 0.1
 _WITH_ARGUMENTS = ("BLOCK", "DIAGONAL", "SAME", "VALUES", "NAMES")
 _MARKS = ("FIXED", "UNINT", "SD", "STANDARD", "VARIANCE", "CORRELATION", "COVARIANCE", "CHOLESKY")
-_SEARCH_OPTIONS = ("ABORT", "NOABORT", "NOABORTFIRST", "NUMBERPOINTS", "NUMBERPTS", "NUMPOINTS")
+_SEARCH_OPTIONS = tuple(word for word in VALUES.harmless.split() if word not in _MARKS)
 
 
 @dataclass
@@ -110,15 +111,37 @@ class _Values:
 
 
 def read_parameters(control: Control) -> Parameters:
-    """The initial values. A label is the name that a record gives, as in `$THETA CL=(0,1)`."""
+    """The initial values. A label is the name that a record gives, as in `$THETA CL=(0,1)`.
+
+    Those past the sizes in $PRIOR belong to the prior.
+    """
+
+    def matrix(record: str, variable: str, option: str) -> BlockMatrix:
+        blocks = read_matrix(control, record, variable).blocks
+        ends = np.cumsum([len(block.names) for block in blocks])
+        size = prior_size(control, option) or MAX_PARAMETERS
+        return BlockMatrix(blocks[: np.count_nonzero(ends <= size)])
+
+    theta = read_thetas(control, "THETA")[: prior_size(control, "NTHETA") or None]
+    return Parameters(theta, matrix("OMEGA", "ETA", "NETA"), matrix("SIGMA", "EPS", "NEPS"))
+
+
+def prior_size(control: Control, option: str) -> int:
+    """An argument of $PRIOR, which is 0 unless given."""
+    given = re.search(
+        rf"\b{option}\s*=?\s*(\d{{1,4}})\b", "".join(upper(r.body) for r in control.all("PRIOR"))
+    )
+    return int(given[1]) if given else 0
+
+
+def read_thetas(control: Control, record_name: str) -> tuple[Parameter, ...]:
     theta: list[Parameter] = []
-    for record in control.all("THETA"):
+    for record in control.all(record_name):
         values = _Values(record)
         for entry in values.entries:
             theta.append(_theta(values, entry, f"THETA({len(theta) + 1})"))
         values.size(str(len(theta) or 1), record.start)
-    omega, sigma = _matrix(control, "OMEGA", "ETA"), _matrix(control, "SIGMA", "EPS")
-    return Parameters(tuple(theta), omega, sigma)
+    return tuple(theta)
 
 
 def _theta(values: _Values, entry: _Entry, name: str) -> Parameter:
@@ -134,7 +157,7 @@ def _theta(values: _Values, entry: _Entry, name: str) -> Parameter:
     return Parameter(name, value, lower, upper_bound, fixed, entry.label)
 
 
-def _matrix(control: Control, record_name: str, variable: str) -> BlockMatrix:
+def read_matrix(control: Control, record_name: str, variable: str) -> BlockMatrix:
     blocks: list[Block] = []
     size = 0
     for record in control.all(record_name):

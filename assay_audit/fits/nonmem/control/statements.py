@@ -17,6 +17,7 @@ SIDE_EFFECT = "side effect"
 
 _STATEMENT = re.compile(r'"[^\n]*|\S(?:[^\n&]|&\s*)*')
 _PHRASE = re.compile(r"\s*\(([A-Za-z\s.,]+)\)")
+_IN_BRACKETS = re.compile(r"\((\s*\w+\s*=\s*-?\d+)\s*\)?\s*")
 _PHRASES = {"ONCE": 1, "IND": 1, "NEW": 0, "OBS": 0, "NON": -2, "ADD": -2, "LAG": -2}
 _OUTPUT_ONLY = re.compile(r"EXIT|WRITE|PRINT|OPEN|CLOSE|REWIND|INCLUDE\W+\S*RESERVED|CALL +SUPP")
 _VERBATIM_ACTION = re.compile(r"\b(CALL|GO ?TO|RETURN|READ|STOP|EQUIVALENCE)\b")
@@ -66,7 +67,8 @@ class _Reader:
             found = (flag for word, flag in _PHRASES.items() if word in upper(phrase[1]))
             self.code.calls = next(found, -1)
         for line in _STATEMENT.finditer(record.body, phrase.end() if phrase else 0):
-            yield record.start + line.start(), line[0]
+            pseudo = _IN_BRACKETS.fullmatch(line[0])
+            yield record.start + line.start() + bool(pseudo), pseudo[1] if pseudo else line[0]
 
     def _add(self, statements: Iterable[Statement]) -> None:
         self.blocks[-1].clauses[-1][2].extend(statements)
@@ -123,9 +125,17 @@ class _Reader:
         target = self.translator.expression(left, start)
         if isinstance(target, Name) and target.name not in self.translator.unknowns:
             return [Assign(target.name, value, line)]
-        if left.data == "call" and (size := self.translator.vocabulary.sizes.get(array)):
-            index = self.translator.subscript(array, subtrees(left)[0], start)
-            elements = {at: Assign(f"{array}({at})", value, line) for at in range(1, size + 1)}
+        sizes = self.translator.vocabulary.sizes
+        index, *rest = [self.translator.subscript(array, x, start) for x in subtrees(left)] or [
+            value
+        ]
+        fixed = [constant(each) for each in rest]
+        if left.data == "call" and array in sizes and all(each.is_integer() for each in fixed):
+            column = "".join(f",{each:.0f}" for each in fixed)
+            elements = {
+                at: Assign(f"{array}({at}{column})", value, line)
+                for at in range(1, sizes[array] + 1)
+            }
             return [
                 If(call(Function.EQUAL, index, at), (e,), (), line) for at, e in elements.items()
             ]

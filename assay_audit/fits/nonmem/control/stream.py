@@ -9,20 +9,13 @@ from lark import Token
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.wording import quoted, suggestion
+from assay_audit.fits.nonmem.control import terms
 from assay_audit.fits.nonmem.control.text import Node, Source, upper
 
 MAX_CONTROL_CHARACTERS = 1_000_000
 
 # An abbreviation stands for the first record that it begins.
-_RECORDS = (
-    *("PROBLEM", "INPUT", "DATA", "SUBROUTINES", "MODEL", "ABBREVIATED", "PK", "PRED", "DES"),
-    *("ERROR", "THETA", "OMEGA", "SIGMA", "ESTIMATION", "COVARIANCE", "TABLE", "SIMULATION"),
-    *("AES", "AESINITIAL", "ANNEAL", "BIND", "CHAIN", "CONTR", "DEFAULT", "DESIGN", "ETAS"),
-    *("FORMAT", "INCLUDE", "INDEX", "INFN", "LEVEL", "MIX", "MSFI", "NONPARAMETRIC", "OLKJDF"),
-    *("OMEGAP", "OMEGAPD", "OMIT", "OVARF", "PHIS", "PRIOR", "RCOV", "RCOVI", "SCATTERPLOTS"),
-    *("SIGMAP", "SIGMAPD", "SIZES", "SLKJDF", "SUPERPROBLEM", "SVARF", "THETAI", "THETAP"),
-    *("THETAPV", "THETAR", "TOL", "TTDF", "WARNINGS"),
-)
+_RECORDS = (*terms.RECORDS.accepted, *terms.RECORDS.refused)
 _ALIASES = {
     "INFILE": "DATA",
     "INPT": "INPUT",
@@ -165,7 +158,8 @@ def _records(source: Source) -> Iterator[Record]:
     ends = [*(found.start() for found in starts[1:]), len(source.text)]
     for found, end in zip(starts, ends, strict=False):
         word = upper(found[1])
-        name = _ALIASES.get(word) or next((n for n in _RECORDS if abbreviates(word, n)), None)
+        begun = (name for name in _RECORDS if abbreviates(word, name))
+        name = word if word in _RECORDS else _ALIASES.get(word) or next(begun, None)
         if name is None:
             raise source.error(
                 found.end() - len(word) - 1,

@@ -35,8 +35,10 @@ class Vocabulary:
         columns: Mapping[str, str],
         parameters: Parameters,
         compartments: Sequence[str],
+        most_records: int,
     ) -> Self:
-        vocabulary = cls(columns)
+        """`most_records` is that of one individual, for arrays that are sized by NO."""
+        vocabulary = cls(columns, {"CORRL2": min(most_records, MAX_PARAMETERS)})
         vocabulary._add_labels(parameters, compartments)
         for record in control.all("ABBREVIATED"):
             mode = ""
@@ -68,6 +70,8 @@ class Vocabulary:
         name = upper(option.key)
         if re.fullmatch(r"\s*\d{1,4}\s*", option.index):
             self.sizes[name] = min(int(option.index), MAX_PARAMETERS)
+        elif upper(option.index).strip() == "NO":
+            self.sizes[name] = self.sizes["CORRL2"]
         if integer:
             self.integers.add(name)
 

@@ -26,6 +26,8 @@ from assay_audit.fits.nonmem.locating import locate, run_folders
 _SEPARATOR = r" *[,\t] *| +"
 _HEADER_WITHIN = 30
 MAX_COLUMNS = 2000
+_ONLY_TABLED = 100
+"""From this MDV on, the estimation does not see a row."""
 
 
 @dataclass(eq=False)
@@ -41,6 +43,8 @@ class Dataset:
     """By position. Columns past the items of $INPUT are among them."""
     other_lines: Mapping[Fate, int]
     exclusions: list[Exclusion] = field(default_factory=list)
+    after_estimation: Exclusion | None = None
+    """The exclusion whose rows NONMEM gets, and uses only for its tables."""
     _numbers: dict[str, Floats] = field(default_factory=dict)
 
     @cached_property
@@ -54,11 +58,18 @@ class Dataset:
         return {label: item.name for item in kept for label in item.labels}
 
     @cached_property
-    def retained(self) -> Bools:
+    def tabled(self) -> Bools:
+        """The rows that NONMEM gets."""
         rows = np.ones(len(self.lines), bool)
         for exclusion in self.exclusions:
-            rows &= ~exclusion.rows
+            if exclusion is not self.after_estimation:
+                rows &= ~exclusion.rows
         return rows
+
+    @cached_property
+    def retained(self) -> Bools:
+        """The rows of the estimation."""
+        return self.tabled & ~self.after_estimation.rows if self.after_estimation else self.tabled
 
     def column(self, name: str) -> Column:
         return self.cells[self.positions[name]]()
@@ -135,6 +146,10 @@ def read_dataset(control: Control, path: Path) -> Dataset:
     }
     dataset = Dataset(control, path, items, header, np.flatnonzero(is_data) + 1, cells, other_lines)
     dataset.exclusions += _exclusions(dataset, comment[is_data])
+    if "MDV" in dataset.positions:
+        flag, place = dataset.column("MDV"), items[dataset.positions["MDV"]].place
+        dataset.after_estimation = Exclusion(fortran_numbers(flag) >= _ONLY_TABLED, flag, place)
+        dataset.exclusions.append(dataset.after_estimation)
     if not dataset.retained.any():
         place, cause = control.require("DATA").start, f"no row of {path.name} is left in the fit."
         raise control.source.error(place, cause, "Check IGNORE and ACCEPT; .EQ. compares text.")

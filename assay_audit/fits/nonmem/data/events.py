@@ -10,6 +10,7 @@ import numpy as np
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.wording import number
 from assay_audit.fits.nonmem.control.advans import Structure
+from assay_audit.fits.nonmem.control.terms import ITEMS
 from assay_audit.fits.nonmem.data.clock import elapsed
 from assay_audit.fits.nonmem.data.dataset import Dataset
 from assay_audit.fits.nonmem.data.filters import fortran_numbers
@@ -17,10 +18,19 @@ from assay_audit.model.events import MODELLED, Doses, Events, Semantics, SteadyS
 
 OBSERVED = "observed compartment"
 NEW_TIME = "new time"
-SUPPLIED = ("EVID", "MDV", "NEWIND", "NEWL2", "NIREC", "NDREC", "TSTATE", OBSERVED, NEW_TIME)
+GROUP = "L2 group"
+SUPPLIED = (
+    *("EVID", "MDV", "NEWIND", "NEWL2", "NIREC", "NDREC", "TSTATE", "MIXNUM"),
+    *(OBSERVED, NEW_TIME, GROUP),
+)
 """What code may read beside the items of $INPUT."""
 
-_SEMANTICS = Semantics(next_row_governs=True, modifiers_on_arrival=True, repeats_precede_rows=False)
+_SEMANTICS = Semantics(
+    next_row_governs=True,
+    modifiers_on_arrival=True,
+    steady_state_from_zero=True,
+    emptying_cancels_doses=True,
+)
 _OUTPUT_NUMBERS = (100, 1000)
 
 
@@ -50,7 +60,7 @@ class Study:
 
     @cached_property
     def rows(self) -> Ints:
-        """Those that NONMEM gets."""
+        """Those of the estimation."""
         return np.flatnonzero(self.dataset.retained)
 
     @property
@@ -181,10 +191,23 @@ class Study:
 
     @cached_property
     def switched(self) -> list[int]:
-        """The compartments without doses that are off at times."""
+        """The compartments that are off at times. One with doses counts only if turned off."""
         assert self.structure
         off = self.compartment[self._turned_off & self.dataset.retained].tolist()
-        return sorted({*off, *self.structure.initially_off, self.structure.output} - {*self.routes})
+        return sorted(
+            {*self.structure.initially_off, self.structure.output} - {*self.routes} | {*off}
+        )
+
+    def groups(self, rows: Ints) -> Ints:
+        """The rising number of each row's L2 group, whose residual variables are the same."""
+        if not self.has("L2"):
+            return np.arange(len(rows))
+        starts = _changes(self.dataset.numbers("L2")[rows]) | _changes(self.individual[rows])
+        return np.cumsum(starts) - 1
+
+    @cached_property
+    def has_groups(self) -> bool:
+        return not _changes(self.groups(self.rows)[self.samples[self.rows]]).all()
 
     def events(self, rows: Ints, names: Collection[str]) -> Events:
         """These rows, with the items that the code reads. Ignored rows become observations."""
@@ -200,9 +223,11 @@ class Study:
             "NIREC": subject + 1.0,
             "MDV": 1.0 * ((self.evid[rows] != 0) | (self.dataset.numbers("MDV")[rows] % 100 == 1)),
             "NEWIND": np.where(first, np.arange(len(rows)) > 0, 2.0),
-            "NEWL2": np.ones(len(rows)),
+            "NEWL2": 1.0 * _changes(self.groups(rows)),
             "NDREC": np.arange(len(rows)) - _latest(first) + 1.0,
             "TSTATE": np.where(first, time, np.roll(time, 1)),
+            "MIXNUM": np.ones(len(rows)),
+            GROUP: 1.0 * self.groups(rows),
             NEW_TIME: 1.0 * (first | _changes(time)),
         }
         columns = supplied | columns
@@ -237,12 +262,13 @@ class Study:
         other = self.evid[rows] == 2
         emptied = np.where(off & other, compartment - 1, -1)
         for each in self.switched:
-            acts = (compartment == each) & (off | other)
+            dosed = self.is_dose[rows] & (self.route[rows] == each)
+            acts = dosed | (compartment == each) & (off | other)
             initially = each not in {*self.structure.initially_off, self.structure.output}
             latest = _latest(acts | restart)
             after = np.where(acts[latest], ~off[latest], initially)
             before = np.where(restart, initially, np.roll(after, 1))
-            columns[is_on(each)] = 1.0 * before
+            columns[is_on(each)] = 1.0 * (before | dosed)
             # An observation that turns a compartment off still sees its amount.
             emptied[after & ~before] = each - 1
         return emptied
@@ -253,17 +279,17 @@ class Study:
             if not item.dropped and (feature := self._feature_of(item.name)):
                 yield source.unsupported(item.place, feature)
         for at, option in enumerate(dataset.control.options("DATA")):
-            is_format = option.index and not (at and option.key)
-            if is_format or (at and option.is_("REPL", "PRED_IGNORE_DATA")):
-                yield source.unsupported(option.place, "A data format" if is_format else option.key)
+            if option.index and not (at and option.key):
+                yield source.unsupported(option.place, "A data format")
 
     def _feature_of(self, name: str) -> str:
-        if name == "L2":
-            rows = self.rows[self.counted[self.rows]]
-            alone = _changes(self.dataset.numbers("L2")[rows]) | _changes(self.individual[rows])
-            return "" if alone.all() else "Correlation of the residuals in an L2 group"
-        if name in ("ADDL", "CONT", "XVID1", "REPL_"):
-            values = fortran_numbers(self.dataset.column(name))[self.rows]
-            unusual = values < 0 if name == "ADDL" else values > (name == "REPL_")
-            return f"This use of the item {name}" if unusual.any() else ""
-        return ""
+        if name not in (*ITEMS.refused, *ITEMS.harmless.split(), "ADDL"):
+            return ""
+        values = fortran_numbers(self.dataset.column(name))[self.rows]
+        if name == "ADDL":
+            acts = values < 0
+        elif name.startswith("XVID"):  # -1 in the first of them ends the extra calls.
+            acts = (values != -1) & (name == "XVID1")
+        else:
+            acts = (values != (name == "REPL_")) & (name in ITEMS.refused or not self.has("MDV"))
+        return f"This use of the item {name}" if acts.any() else ""

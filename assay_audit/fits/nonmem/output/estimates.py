@@ -1,42 +1,22 @@
-"""The results that lie beside a control stream, and the estimates in them."""
+"""The final estimates and objective values in a run's results."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
-from assay_audit.core.arrays import Floats
 from assay_audit.data.numbers import half_unit
-from assay_audit.estimation.problem import Method
+from assay_audit.estimation.problem import AT_ZERO, Method
 from assay_audit.fits.nonmem.control.estimation import Estimation
-from assay_audit.fits.nonmem.control.stream import Control
-from assay_audit.fits.nonmem.locating import locate, run_folders
-from assay_audit.fits.nonmem.output.listing import SUFFIXES, Listing
-from assay_audit.fits.nonmem.output.tables import Output, read_output, read_table
+from assay_audit.fits.nonmem.output.files import Results
 from assay_audit.fits.run import Reported, rounded
 from assay_audit.model.parameters import BlockMatrix, Parameters
 
-_OBJECTIVE_DIGITS = 12
+ETA_LABEL = re.compile(r"ETA?\(?(\d+)\)?")
+_OBJECTIVE_DIGITS, _LISTED_ROUNDING = 12, 5e-4
 _USUAL_SAMPLING_ERROR = 0.03
 """Of one subject's objective, where the iterations are too few to show it."""
-
-
-@dataclass(frozen=True)
-class Results:
-    listing: Listing | None
-    ext: Output | None
-    phi: Output | None
-    tables: Mapping[Path, Mapping[str, Floats]]
-
-    @property
-    def paths(self) -> list[Path]:
-        return [each.path for each in (self.listing, self.ext, self.phi) if each] + [*self.tables]
-
-    @property
-    def title(self) -> str:
-        return self.ext.title if self.ext else self.listing.title if self.listing else ""
 
 
 @dataclass(frozen=True)
@@ -44,40 +24,6 @@ class Estimates:
     values: Mapping[str, float]
     """By the labels of an .ext file."""
     digits: int
-
-
-def find_results(control: Control, rows: int, *, is_listing: bool) -> Results:
-    if control.first("SIMULATION"):  # They are then those of other data than the file's.
-        return Results(None, None, None, {})
-    path = control.source.path
-    folders, stem = run_folders(path), path.stem
-    # The DDMoRe repository's names.
-    stems = [stem, re.sub(r"(?i)^Executable_", "Output_simulated_", stem)]
-    found = (locate(name + suffix, folders) for name in stems for suffix in SUFFIXES)
-    listing = (
-        path
-        if is_listing
-        else next((p for p in found if p and p != path and p.stat().st_size), None)
-    )
-    named = [record.value("FILE") for record in control.all("ESTIMATION")]
-    names = [*filter(None, reversed(named)), f"{stem}.ext"]
-    ext, phi = (
-        next(filter(None, (locate(name, folders) for name in each)), None)
-        for each in (names, [f"{stem}.phi"])
-    )
-    return Results(
-        Listing(listing, control.number) if listing else None,
-        read_output(ext, control.number) if ext else None,
-        read_output(phi, control.number) if phi else None,
-        dict(_tables(control, rows)) if listing or ext else {},
-    )
-
-
-def _tables(control: Control, rows: int) -> Iterator[tuple[Path, dict[str, Floats]]]:
-    for record in control.all("TABLE"):
-        path = locate(record.value("FILE") or "", run_folders(control.source.path))
-        if path and not record.find("BY") and (columns := read_table(path, record, rows)):
-            yield path, columns
 
 
 def labelled(parameters: Parameters) -> dict[str, tuple[float, bool]]:
@@ -99,7 +45,8 @@ def labelled(parameters: Parameters) -> dict[str, tuple[float, bool]]:
 def read_estimates(
     results: Results, initial: Parameters, estimation: Estimation
 ) -> Estimates | None:
-    if results.ext and (final := results.ext.final):
+    if results.ext:
+        final = results.ext.final
         values = {
             name: value for name, value in final.items() if name[:5] in ("THETA", "OMEGA", "SIGMA")
         }
@@ -166,19 +113,14 @@ def reported(
 ) -> Reported:
     ext, phi = results.ext, results.phi
     error = (ext and ext.sampling_error) or _USUAL_SAMPLING_ERROR * subjects**0.5
-    if ext and ext.final:
-        total, rounding = [*ext.final.values()][-1], 0.0
-    else:
-        assert results.listing
-        total, rounding = float(results.listing.objective or "nan"), 5e-4
-    modes = None
-    if phi and estimation.method is not Method.FO:
-        columns = [c for name, c in phi.columns.items() if re.fullmatch(r"ETA?\(?\d+\)?", name)]
+    modes, rounding = None, 0 if ext else _LISTED_ROUNDING
+    if phi and estimation.method not in AT_ZERO:
+        columns = [phi.cells[name].values for name in phi.cells if ETA_LABEL.fullmatch(name)]
         modes = (
             np.nan_to_num(np.column_stack(columns)) if columns and len(columns) == etas else None
         )
     return Reported(
-        total=total,
+        total=results.total,
         subjects=phi.objective if phi else None,
         allowances=(rounded(half_unit(phi.objective, _OBJECTIVE_DIGITS) if phi else 0, rounding),),
         monte_carlo_error=error if estimation.method is Method.EXACT else None,

@@ -11,6 +11,7 @@ import numpy as np
 from assay_audit.core.arrays import Floats
 from assay_audit.core.files import read_text
 from assay_audit.fits.nonmem.control.text import Source
+from assay_audit.fits.nonmem.output.tables import NO_ESTIMATION
 
 SUFFIXES = (".lst", ".res", ".out")
 _ECHO_END = re.compile(
@@ -55,7 +56,11 @@ class Listing:
 
     @cached_property
     def _last_step(self) -> str:
-        return self._own.rpartition("#METH:")[2]
+        steps = self._own.split("#METH:")
+        return next(
+            (each for each in steps[:0:-1] if not NO_ESTIMATION.search(each.partition("\n")[0])),
+            steps[0],
+        )
 
     @property
     def title(self) -> str:
@@ -88,7 +93,7 @@ class Listing:
         found: dict[str, Floats] = {}
         for name, kind, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
             if kind in ("VECTOR", "COV"):
-                numbers = re.findall(r"-?\d\.\d\dE[-+]\d+", text.partition("*" * 40)[0])
+                numbers = re.findall(r"-?\d\.\d\d+E[-+]\d\d", text.partition("*" * 40)[0])
                 found.setdefault(name, np.array(numbers, float))
         return found
 

@@ -137,9 +137,7 @@ class Bench:
             name: size * generator.lognormal(0, 0.3, rows) for name, size in self.typical.items()
         }
         for name in self.coded.unknowns:
-            amounts[name] = (
-                np.ones(rows) if name.startswith("MIX") else generator.uniform(0.5, 1, rows)
-            )
+            amounts[name] = np.ones(rows) if name == "MIXEST" else generator.uniform(0.5, 1, rows)
         return Setting(parameters, etas, amounts)
 
     def run(

@@ -69,9 +69,10 @@ class Probed:
     """Why the real amounts are not known. The rest does not need them."""
 
 
-def probe(files: Files, flags: Flags) -> Probed:
+def probe(files: Files, flags: Flags, subpopulation: int = 1) -> Probed:
     study, coded, parameters = files.study, files.coded, files.parameters
-    events, rows = study.events(study.rows, coded.inputs), study.counted[study.rows]
+    events, rows = coded.events(study, study.rows), study.counted[study.rows]
+    events = events.with_columns({"MIXNUM": np.full(len(rows), float(subpopulation))})
     etas = files.reported.modes if files.reported else None
     amounts, unsolved = _amounts(coded, parameters, events, etas)
     with np.errstate(all="ignore"):  # Code is tried on purpose where it has no finite value.

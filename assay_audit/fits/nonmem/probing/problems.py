@@ -26,7 +26,7 @@ _FAR_UNDER_ANY_LOGGED_LIMIT = 1000
 
 
 def run_of(files: Files, code: ProbedStream, coded_rows: Ints) -> Run:
-    coded = _coded(code.study, code.probed)
+    coded = replace(_coded(code.study, code.probed), prior=files.prior)
     template, rows = _template(code, coded)
     normal, method = code.probed.branch.normal, files.estimation.method
     two_pi = normal.two_pi if normal.densities else float(files.estimation.two_pi)
@@ -44,7 +44,10 @@ def _coded(study: Study, probed: Probed) -> Problem:
     kind = np.where(probed.branch.coded.seen.predicts, Kind.DENSITY, Kind.CODED)
     kind = np.where(study.counted[study.rows], kind, Kind.DROPPED)
     scoring = probed.treatments.scoring(kind, probed.events.columns["DV"], kind == Kind.DENSITY)
-    return Problem(probed.bench.coded.model, parameters, probed.events, scoring, len(study.ids))
+    coded, size = probed.bench.coded, len(study.ids)
+    return Problem(
+        coded.model, parameters, probed.events, scoring, size, coded.correlation, coded.mixture
+    )
 
 
 def _template(code: ProbedStream, coded: Problem) -> tuple[Problem, Ints]:
@@ -91,7 +94,7 @@ def _scoring(
 def _with_restored(
     study: Study, bench: Bench, rows: Ints, restored: Bools
 ) -> tuple[Events, Branch]:
-    events = study.events(rows, bench.coded.inputs)
+    events = bench.coded.events(study, rows)
     events = events.with_columns(
         {name: np.where(restored, 0, events.columns[name]) for name in ("MDV", "EVID")}
     )

@@ -13,7 +13,7 @@ from assay_audit.data.reading import read_records
 from assay_audit.data.records import Records
 from assay_audit.data.scales import to_scale
 from assay_audit.data.table import Table
-from assay_audit.estimation.problem import Method
+from assay_audit.estimation.problem import AT_ZERO, Method
 from assay_audit.fits.nonmem.data.events import Study
 from assay_audit.fits.nonmem.data.naming import misplaced_flags, role_of
 from assay_audit.fits.nonmem.files import Files
@@ -69,7 +69,7 @@ def probed_code(files: Files, recorded: Recorded, probed: Probed | None, unread:
         and bool(probed.branch.coded.valid.any()),
         # Printed results show that NONMEM accepted it.
         lacks_laplace=bool(flagged and is_population and not files.results.paths)
-        and files.estimation.method in (Method.FO, Method.FOCE, Method.FOCEI),
+        and files.estimation.method in (*AT_ZERO, Method.FOCE, Method.FOCEI),
         misplaced=misplaced,
         study=study,
         probed=probed,
