@@ -6,6 +6,7 @@ from a table in memory and a model that is already parsed or compiled, and from 
 
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -26,22 +27,31 @@ from assay_audit.fits.rxode2.ini import read_ini
 from assay_audit.fits.rxode2.source import ModelFile
 
 REPEATS = 3
-MODEL = """oral <- function() {
-  ini({
+MODEL = """oral <- function() {{
+  ini({{
     tka <- log(1); tcl <- log(4); tv <- log(40); s <- 0.2
     eta.ka ~ 0.16; eta.cl ~ 0.09; eta.v ~ 0.04
-  })
-  model({
+  }})
+  model({{
     ka <- exp(tka + eta.ka); cl <- exp(tcl + eta.cl); v <- exp(tv + eta.v)
     d/dt(depot) <- -ka * depot
-    d/dt(central) <- ka * depot - cl / v * central
+    {equations}
     cp <- central / v
     cp ~ lnorm(s)
-  })
-}
+  }})
+}}
 """
+EQUATIONS = {
+    "linear": "d/dt(central) <- ka * depot - cl / v * central",
+    "saturable": "d/dt(central) <- ka * depot - cl / v * central * 4 / (3 + central / v)",
+    "target-mediated": """binding <- 200 * central / v * target - 20 * complex
+    d/dt(central) <- ka * depot - cl / v * central - v * binding
+    d/dt(target) <- 0.02 - 0.2 * target - binding
+    d/dt(complex) <- binding - 0.05 * complex
+    target(0) <- 0.1""",
+}
 PEER = """suppressMessages(library(nlmixr2)); source("model.R"); model <- oral()
-data <- read.csv("data.csv")
+data <- read.csv("data.csv"); rxode2::setRxThreads(parallel::detectCores())
 control <- list({control}maxOuterIterations = 0, covMethod = "", calcTables = FALSE, print = 0)
 evaluate <- function(rows) nlmixr2(model, rows, "{method}", control = control)
 warm <- evaluate(data[data$ID <= 10, ])
@@ -104,24 +114,31 @@ def has_peer():
     return shutil.which("Rscript") and not subprocess.run(probe, capture_output=True).returncode
 
 
-def main():
+def main(wanted):
     compared = has_peer()
     if not compared:
         print("SKIPPED the comparison: there is no Rscript with nlmixr2 on the PATH.")
-    for title, subjects, evaluate, peer in (
-        ("exact, beside 7-node quadrature", 400, integrated, ("agq", "nAGQ = 7, ")),
-        ("FOCEi", 4000, focei, ("focei", "")),
-    ):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "model.R").write_text(MODEL)
-            simulate(subjects).to_csv(folder / "data.csv", index=False)
-            seconds, value = ours(folder, evaluate)
-            print(f"{title}, {subjects:,} subjects\n  assay-audit {seconds:6.2f} s  {value:.2f}")
-            if compared:
-                other, value = theirs(folder, *peer)
-                print(f"  nlmixr2     {other:6.2f} s  {value:.2f}\n  ratio {other / seconds:.1f}")
+    for kind in wanted or EQUATIONS:
+        sizes = (400, 4000) if kind == "linear" else (200, 200)
+        for subjects, (title, evaluate, peer) in zip(sizes, WORK, strict=True):
+            with tempfile.TemporaryDirectory() as name:
+                folder = Path(name)
+                (folder / "model.R").write_text(MODEL.format(equations=EQUATIONS[kind]))
+                simulate(subjects).to_csv(folder / "data.csv", index=False)
+                seconds, value = ours(folder, evaluate)
+                print(f"{kind}: {title}, {subjects:,} subjects")
+                print(f"  assay-audit {seconds:7.3f} s  {value:.2f}", flush=True)
+                if compared:
+                    other, value = theirs(folder, *peer)
+                    print(
+                        f"  nlmixr2     {other:7.3f} s  {value:.2f}\n  ratio {other / seconds:.1f}"
+                    )
 
+
+WORK = (
+    ("exact, beside 7-node quadrature", integrated, ("agq", "nAGQ = 7, ")),
+    ("FOCEi", focei, ("focei", "")),
+)
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

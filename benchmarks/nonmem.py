@@ -1,47 +1,49 @@
-"""`audit` against `check` of the same data, for each NONMEM run of the corpus.
+"""`audit` of each NONMEM and Monolix run of the corpora, against `check` of a small file.
 
 python benchmarks/nonmem.py [CASE...]
 """
 
 import csv
+import statistics
 import sys
+from pathlib import Path
 
-from timing import ASSAY_AUDIT, SHARED, side_by_side
+from timing import ASSAY_AUDIT, SHARED, run, side_by_side
 
-from assay_audit.core.files import read_text
-from assay_audit.fits.nonmem.control.advans import read_structure
-from assay_audit.fits.nonmem.control.stream import read_control
-from assay_audit.fits.nonmem.control.text import Source
-from assay_audit.fits.nonmem.data.dataset import find_data, read_dataset
-
-CORPUS = SHARED / "corpus" / "nonmem"
-MOST = {"closed form": 5, "ODE": 20}
+EXAMPLE = Path(__file__).parents[1] / "tests" / "fits" / "nonmem" / "example"
+MOST, MOST_OF_THE_MEDIAN = 15, 2.5
 
 
-def commands(path):
-    """The kind of model, and the two commands. `check` is told which column $INPUT calls DV."""
-    control = read_control(Source(path, read_text(path)))
-    dataset, structure = read_dataset(control, find_data(control)), read_structure(control)
-    kind = "ODE" if structure and structure.has_equations else "closed form"
-    value = dataset.header[dataset.positions["DV"]]
-    check = [*ASSAY_AUDIT, "check", dataset.path, "--map", f"value={value}"]
-    return kind, check, [*ASSAY_AUDIT, "audit", path]
+def runs():
+    for name in ("nonmem", "nonmem-more", "monolix"):
+        corpus = SHARED / "corpus" / name
+        with (corpus / "CASES.tsv").open(encoding="utf-8") as file:
+            for case in csv.DictReader(file, delimiter="\t"):
+                folder = corpus / case["case"]
+                if name == "nonmem":
+                    yield case["case"], corpus / case["control_stream"]
+                elif name == "nonmem-more":
+                    yield case["case"], folder / case["entry"]
+                else:  # A project that is only among its results lacks its data.
+                    projects = (x for x in folder.rglob("*.mlxtran") if ".Internals" not in x.parts)
+                    yield from ((case["case"], each) for each in sorted(projects)[:1])
 
 
 def main(wanted):
-    print("| Run | Model | check, s | audit, s | Ratio | At most |\n|---|---|---|---|---|---|")
-    with (CORPUS / "CASES.tsv").open(encoding="utf-8") as file:
-        # A run that only simulates has no results in its data for `check` to read.
-        cases = [case for case in csv.DictReader(file, delimiter="\t") if case["ofv_printed"]]
-    missed = False
-    for case in cases:
-        if not wanted or case["case"].startswith(tuple(wanted)):
-            kind, *pair = commands(CORPUS / case["control_stream"])
-            check, audit = (cost.seconds for cost in side_by_side(*pair, repeats=2))
-            missed |= audit / check > MOST[kind]
-            times = f"{check:.2f} | {audit:.2f} | {audit / check:.1f}"
-            print(f"| {case['case']} | {kind} | {times} | {MOST[kind]} |", flush=True)
-    return missed
+    warm_up = [*ASSAY_AUDIT, "audit", EXAMPLE / "run1.mod"]
+    check, _ = side_by_side([*ASSAY_AUDIT, "check", EXAMPLE / "data.csv"], warm_up)
+    print(f"check takes {check.seconds:.2f} s\n| Run | audit, s | MB | Ratio |\n|---|---|---|---|")
+    ratios = []
+    for name, path in runs():
+        if not wanted or name.startswith(tuple(wanted)):
+            cost = run([*ASSAY_AUDIT, "audit", path])
+            ratios.append(cost.seconds / check.seconds)
+            figures = f"{cost.seconds:.2f} | {cost.megabytes:.0f} | {ratios[-1]:.1f}"
+            print(f"| {name} | {figures} |", flush=True)
+    median = statistics.median(ratios)
+    print(f"The median is {median:.1f} (at most {MOST_OF_THE_MEDIAN}).")
+    print(f"The worst is {max(ratios):.1f} (at most {MOST}).")
+    return max(ratios) > MOST or median > MOST_OF_THE_MEDIAN
 
 
 if __name__ == "__main__":

@@ -15,11 +15,11 @@ from assay_audit.estimation.problem import AT_ZERO, Method, Problem
 from assay_audit.likelihood import Kind, Scoring, log_contributions
 from assay_audit.likelihood.derivatives import log_contribution_derivatives
 from assay_audit.model.errors import ModelError
-from assay_audit.model.jets import Jet, Space, Value
+from assay_audit.model.jets import Jet, Space
 from assay_audit.model.model import Form
 from assay_audit.model.parameters import Parameters
 from assay_audit.model.program import mean_and_sd, residual_slopes
-from assay_audit.model.simulator import Outputs, Simulator, population_values
+from assay_audit.model.simulator import Outputs, Simulator
 from assay_audit.model.syntax import Function as Fn
 from assay_audit.model.translation import Translation
 
@@ -79,6 +79,7 @@ class Conditional:
             raise ModelError("This is not supported for a mixture of subpopulations.")
         self.problem, self.method = problem, method
         self._has_coded = bool((problem.scoring.kind == Kind.CODED).any())
+        self._active = np.flatnonzero(np.diag(problem.parameters.omega.matrix) > 0)
         self._slopes_from = 2 + self._has_coded
         self.simulator = Simulator(
             problem.model,
@@ -87,6 +88,7 @@ class Conditional:
             problem.scoring.kind != Kind.DROPPED,
             self._outputs,
             subjects=problem.subjects,
+            etas=[problem.parameters.omega.names[each] for each in self._active],
         )
         self.vary([problem.parameters])
 
@@ -95,8 +97,10 @@ class Conditional:
         self.roots = np.array([covariance_root(each.omega.matrix) for each in variants])
         self.size: int = self.roots.shape[2]
         self.units = len(variants) * self.problem.subjects
-        tables = [population_values(each) for each in variants]
-        self._values = {key: np.array([each[key] for each in tables]) for key in tables[0]}
+        self.simulator.vary(variants)
+        sds = np.sqrt([np.diag(each.omega.matrix)[self._active] for each in variants])
+        self._mixing = self.roots[:, self._active] / sds[..., None]
+        """From standardised random effects to etas over their SDs, in which jets are."""
         self._sigmas = np.array([each.sigma.matrix for each in variants])
         correlation = self.problem.correlation
         self._clustering = correlation and Clustering(self.problem, correlation, variants)
@@ -104,7 +108,7 @@ class Conditional:
     @property
     def is_integrated(self) -> bool:
         """Whether values carry the error of an ODE solver."""
-        return self.simulator.program.matrix is None
+        return not self.simulator.program.is_linear
 
     def etas(self, points: Floats) -> Floats:
         """From a point for every unit."""
@@ -139,25 +143,13 @@ class Conditional:
     def _run(self, units: Ints, points: Floats, space: Space) -> Outputs:
         """`points` is units by points by random effects."""
         variant, subjects = np.divmod(units, self.problem.subjects)
-        count = points.shape[1]
-        given: dict[str | tuple[str, str], Value] = {
-            key: values[0] if (values == values[0]).all() else values[variant].repeat(count)
-            for key, values in self._values.items()
-        }
-        roots = self.roots[variant]
-        etas = roots @ points.swapaxes(1, 2)
-        for index, name in enumerate(self.problem.parameters.omega.names):
-            given[name] = etas[:, index].ravel() if self.roots[0, index].any() else np.float64(0)
-            if space.size and self.roots[0, index].any():
-                data = np.zeros((space.components, len(units)))
-                data[0], data[1 : self.size + 1] = etas[:, index, 0], roots[:, index].T
-                given[name] = Jet(data, self.size)
-        return self.simulator.run(subjects, given, space, count)
+        etas = points @ self.roots[variant][:, self._active].swapaxes(1, 2)
+        return self.simulator.run(subjects, etas, space, variant)
 
     def batches(self, units: Ints, points: Floats, space: Space) -> Iterator[tuple[Ints, Batch]]:
         """The model's mean, SD and coded log-likelihood, for some positions in `units` a time."""
-        width = points.shape[1] * space.components
-        for part in self.simulator.batches(units % self.problem.subjects, width):
+        subjects, components = units % self.problem.subjects, space.components(self.size)
+        for part in self.simulator.batches(subjects, points.shape[1], components):
             outputs = self._run(units[part], points[part], space)
             variant = units[part] // self.problem.subjects
             if self.method in _WITHOUT_INTERACTION:
@@ -174,7 +166,11 @@ class Conditional:
     def _interaction(self, outputs: Outputs, variant: Ints) -> Floats:
         """The SD of the terms in the product of an eta and a residual variable."""
         mixed = outputs.data[self._slopes_from :, 1 : self.size + 1]
-        sigma = self._sigmas[variant.repeat(outputs.counts)]
+        variant = variant.repeat(outputs.counts)
+        mixed, sigma = (
+            np.einsum("earp,rab->ebrp", mixed, self._mixing[variant]),
+            self._sigmas[variant],
+        )
         return np.asarray(np.sqrt(np.einsum("earp,ref,farp->rp", mixed, sigma, mixed)))
 
     def record_logliks(self, outputs: Batch, scoring: Scoring) -> Floats:
@@ -201,16 +197,24 @@ class Conditional:
         return self.local(units, points, _ROUGH_TOLERANCE)
 
     def local(self, units: Ints, points: Floats, tolerance: float = Space.tolerance) -> Local:
-        identity = np.tile(np.eye(self.size), (len(units), 1, 1))
-        total = Local(
-            (points**2).sum(axis=1), points.copy(), identity, identity.copy(), points.copy()
-        )
-        for part, outputs in self.batches(units, points[:, None], Space(self.size, tolerance)):
+        vector, matrix = points.shape, (*points.shape, self.size)
+        total = Local(*(np.zeros(each) for each in (vector[:1], vector, matrix, matrix, vector)))
+        for part, outputs in self.batches(units, points[:, None], Space(2, tolerance)):
             with np.errstate(all="ignore"):  # A point may be invalid; its value is then NaN.
                 for name, terms in zip(fields(total), self._terms(outputs), strict=True):
                     sums = np.add.reduceat(terms, _starts(outputs), axis=-1)
-                    getattr(total, name.name)[part] += np.moveaxis(sums, -1, 0)
-        return total
+                    getattr(total, name.name)[part] = np.moveaxis(sums, -1, 0)
+        mixing = self._mixing[units // self.problem.subjects]
+        with np.errstate(all="ignore"):
+            gradient, held = (
+                points + (each[:, None] @ mixing)[:, 0]
+                for each in (total.gradient, total.held_gradient)
+            )
+            hessian, information = (
+                np.eye(self.size) + mixing.swapaxes(1, 2) @ each @ mixing
+                for each in (total.hessian, total.information)
+            )
+        return Local(total.value + (points**2).sum(axis=1), gradient, hessian, information, held)
 
     def _terms(self, outputs: Batch) -> tuple[Floats, ...]:
         """Each record's share of the fields of `Local`, with records last."""

@@ -29,6 +29,7 @@ class Doses:
     A row is a dose if it has an amount, or if it is a constant infusion that ends there: a
     steady state with a rate, no amount and no interval. A dose with neither a `rate` nor a
     `duration` is a bolus. `additional` more doses follow it, each `interval` after the last.
+    One that falls exactly on a row's time is seen by that row.
     """
 
     amount: Floats
@@ -80,8 +81,6 @@ class Semantics:
     modifiers_on_arrival: bool = False
     """A lagged or additional dose takes the bioavailability, rate and duration that hold when
     it enters, else those of its own row. The lag is always that of its own row."""
-    repeats_precede_rows: bool = True
-    """An additional dose without lag that falls exactly on a row's time is seen by that row."""
     steady_state_doses: int | None = None
     """Steady state is this many earlier doses into an empty system, else the true limit."""
     steady_state_from_zero: bool = False

@@ -1,15 +1,15 @@
 """An expression graph without branches or repeats, and the algebra that the compiler needs."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
 
 from assay_audit.model.errors import ModelError
-from assay_audit.model.functions import NUMERIC
-from assay_audit.model.jets import plain
+from assay_audit.model.functions import NUMERIC, Aid
+from assay_audit.model.symbols import PARTIALS, Symbol
 from assay_audit.model.syntax import Function as Fn
 
 MAX_NODES = 100_000
@@ -24,6 +24,7 @@ STEPWISE = (
     Fn.FLOOR,
     Fn.CEIL,
     Fn.TRUNCATE,
+    Aid.HELD,
 )
 
 
@@ -35,7 +36,7 @@ class Special(Enum):
 
 
 class Node(NamedTuple):
-    operation: Fn | Special
+    operation: Fn | Aid | Special
     arguments: tuple[int, ...]
     key: Hashable = None
 
@@ -48,6 +49,12 @@ class Graph:
         self.constants: dict[int, float] = {}
         self._index: dict[Node, int] = {}
         self.zero, self.one = self.constant(0), self.constant(1)
+
+    def copy(self) -> "Graph":
+        other = Graph()
+        other.nodes, other.constants = list(self.nodes), dict(self.constants)
+        other._index = dict(self._index)
+        return other
 
     def _add(self, node: Node) -> int:
         if node not in self._index:
@@ -68,25 +75,25 @@ class Graph:
     def mark(self, argument: int) -> int:
         return self._add(Node(Special.MARK, (argument,), len(self.nodes)))
 
-    def apply(self, function: Fn, *arguments: int) -> int:
+    def apply(self, function: Fn | Aid, *arguments: int) -> int:
         if all(each in self.constants for each in arguments):
             with np.errstate(all="ignore"):  # A branch that is never taken may divide by 0.
-                return self.constant(plain(NUMERIC[function](*map(self.constants.get, arguments))))
+                return self.constant(NUMERIC[function](*map(self.constants.get, arguments)))
         simpler = self._simplified(function, arguments)
         return self._add(Node(function, arguments)) if simpler is None else simpler
 
-    def _simplified(self, function: Fn, arguments: tuple[int, ...]) -> int | None:
+    def _simplified(self, function: Fn | Aid, arguments: tuple[int, ...]) -> int | None:
         first, last = arguments[0], arguments[-1]
         match function:
             case Fn.ADD | Fn.SUBTRACT if last == self.zero:
                 return first
             case Fn.ADD if first == self.zero:
                 return last
-            case Fn.MULTIPLY | Fn.AND if self.zero in arguments:
+            case Fn.MULTIPLY | Aid.TIMES | Fn.AND if self.zero in arguments:
                 return self.zero
-            case Fn.MULTIPLY if first == self.one:
+            case Fn.MULTIPLY | Aid.TIMES if first == self.one:
                 return last
-            case Fn.MULTIPLY | Fn.DIVIDE | Fn.POWER if last == self.one:
+            case Fn.MULTIPLY | Aid.TIMES | Fn.DIVIDE | Fn.POWER if last == self.one:
                 return first
             case Fn.DIVIDE if first == self.zero:
                 return first
@@ -119,15 +126,20 @@ class Graph:
         return tuple(sorted(found - varying))
 
     def substitute(self, root: int, replacements: Mapping[int, int]) -> int:
+        return self.substitute_all([root], replacements)[0]
+
+    def substitute_all(self, roots: Sequence[int], replacements: Mapping[int, int]) -> list[int]:
         new = dict(replacements)
-        for index in self.ancestors([root]):
+        for index in self.ancestors(roots):
             operation, arguments, _ = self.nodes[index]
             if index not in new and any(each in new for each in arguments):
                 changed = [new.get(each, each) for each in arguments]
                 new[index] = (
-                    self.apply(operation, *changed) if isinstance(operation, Fn) else changed[0]
+                    changed[0]
+                    if isinstance(operation, Special)
+                    else self.apply(operation, *changed)
                 )
-        return new.get(root, root)
+        return [new.get(root, root) for root in roots]
 
     def degree(self, root: int, variables: Iterable[int]) -> float:
         """The degree of a polynomial in the variables, and infinite for any other function."""
@@ -157,6 +169,16 @@ class Graph:
                 slopes[index] = self._chain_rule(index, inner)
         return slopes.get(root, self.zero)
 
+    def jacobian(self, roots: Sequence[int], variables: Sequence[int]) -> list[dict[int, int]]:
+        """For each root, its derivatives that are not 0, by the variable's position."""
+        position = {variable: index for index, variable in enumerate(variables)}
+        rows = []
+        for root in roots:
+            read = sorted(self.leaves([root]) & position.keys())
+            slopes = {position[each]: self.derivative(root, each) for each in read}
+            rows.append({index: node for index, node in slopes.items() if node != self.zero})
+        return rows
+
     def _chain_rule(self, index: int, inner: list[int]) -> int:
         operation, arguments, _ = self.nodes[index]
         apply = self.apply
@@ -174,29 +196,14 @@ class Graph:
             change = apply(Fn.SUBTRACT, inner[0], apply(Fn.MULTIPLY, index, inner[1]))
             return apply(Fn.DIVIDE, change, arguments[1])
         total = self.zero
-        for partial, slope in zip(self._partials(operation, index), inner, strict=True):
+        for partial, slope in zip(self.partials(index), inner, strict=True):
             total = apply(Fn.ADD, total, apply(Fn.MULTIPLY, partial, slope))
         return total
 
-    def _partials(self, function: Fn, y: int) -> list[int]:
-        x, *others = self.nodes[y].arguments
-        apply, number = self.apply, self.constant
-        rules: dict[Fn, Callable[[], list[int]]] = {
-            Fn.MULTIPLY: lambda: [others[0], x],
-            Fn.EXP: lambda: [y],
-            Fn.LOG: lambda: [apply(Fn.DIVIDE, self.one, x)],
-            Fn.LOG10: lambda: [apply(Fn.DIVIDE, number(1 / math.log(10)), x)],
-            Fn.SQRT: lambda: [apply(Fn.DIVIDE, number(0.5), y)],
-            Fn.ABS: lambda: [apply(Fn.WHERE, apply(Fn.LESS, x, self.zero), number(-1), self.one)],
-            Fn.POWER: lambda: [
-                apply(
-                    Fn.MULTIPLY,
-                    others[0],
-                    apply(Fn.POWER, x, apply(Fn.SUBTRACT, *others, self.one)),
-                ),
-                apply(Fn.MULTIPLY, y, apply(Fn.LOG, x)),
-            ],
-        }
-        if function not in rules:
-            raise ModelError(f"A residual error inside the function {function} is not supported.")
-        return rules[function]()
+    def partials(self, index: int) -> list[int]:
+        """The derivatives of a node in each of its arguments."""
+        operation, arguments, _ = self.nodes[index]
+        assert not isinstance(operation, Special)
+        value = Symbol(self, index)
+        found = PARTIALS[operation](value, *(Symbol(self, each) for each in arguments))
+        return [value.of(each).node for each in found]

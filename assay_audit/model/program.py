@@ -58,12 +58,11 @@ def mean_and_sd(code: Translation, response: int, sigma: BlockMatrix) -> tuple[i
 class Program:
     """The nodes that a sweep over the rows evaluates.
 
-    `matrix` and `production` give the changes as matrix @ amounts + production; `matrix` is
-    None where the system is not linear with coefficients that are constant between events.
+    The system `is_linear` where it is so with coefficients that are constant between events.
     """
 
     def __init__(self, model: Model, code: Translation, outputs: Sequence[int]) -> None:
-        self.code, self.graph, self.outputs = code, code.graph, tuple(outputs)
+        self.model, self.code, self.graph, self.outputs = model, code, code.graph, tuple(outputs)
         self.time, self.row_time = code.leaf(Source.TIME), code.leaf(Source.ROW_TIME)
         self._switch_times = list(code.switch_times)
         self._changes = [self._with_switches(change) for change in code.changes]
@@ -76,19 +75,32 @@ class Program:
         self.changes = tuple(self._changes[index] for index in self.compartments)
         self.initial = tuple(code.initial[index] for index in self.compartments)
         self.carried = {leaf: code.variables[n] for n, leaf in self.leaves(Source.CARRIED).items()}
-        self.switches = {n: self._switch_times[i] for i, n in self.leaves(Source.SWITCH).items()}
+        switches = sorted(self.leaves(Source.SWITCH).items())
+        self.switches = {leaf: self._switch_times[index] for index, leaf in switches}
+        """The time of each switch by its leaf. Those that the model declares come first."""
+        self.declared_switches = sum(index < len(model.switches) for index, _ in switches)
         self.routes = [
             Route(each, self.compartments.index(each.compartment), *cast(Any, modifiers))
             for each, modifiers in zip(model.inputs, code.modifiers, strict=True)
             if each.compartment in used
         ]
-        declared = {code.leaf(Source.SWITCH, index) for index in range(len(model.switches))}
-        timers = {self.time, *self.switches} - declared
-        self.depends_on_time = bool(timers & self.graph.leaves(self.changes))
+        timers, read = (
+            list(self.switches)[self.declared_switches :],
+            self.graph.leaves(self.changes),
+        )
+        self.reads_time = self.time in read
+        self.depends_on_time = self.reads_time or not read.isdisjoint(timers)
         self.coefficients = self.graph.coefficients(self.changes, [*self.amounts, self.time])
-        self.matrix: list[tuple[int, ...]] | None = None
-        self.production: tuple[int, ...] = ()
-        self._linearise()
+        self.is_linear = not self.reads_time and all(
+            self.graph.degree(change, self.amounts) <= 1 for change in self.changes
+        )
+        self._identity = (model, tuple(self.graph.nodes), self.outputs)
+
+    def __hash__(self) -> int:
+        return hash((self.model, self.outputs))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and self._identity == other._identity
 
     def leaves(self, source: Source) -> dict[Any, int]:
         """The needed leaves of one source, by name or index."""
@@ -141,15 +153,3 @@ class Program:
         if time not in self._switch_times:
             self._switch_times.append(time)
         return self.code.leaf(Source.SWITCH, self._switch_times.index(time))
-
-    def _linearise(self) -> None:
-        graph = self.graph
-        if self.time in graph.leaves(self.changes):
-            return
-        if all(graph.degree(change, self.amounts) <= 1 for change in self.changes):
-            empty = dict.fromkeys(self.amounts, graph.zero)
-            self.production = tuple(graph.substitute(change, empty) for change in self.changes)
-            self.matrix = [
-                tuple(graph.derivative(change, amount) for amount in self.amounts)
-                for change in self.changes
-            ]

@@ -12,7 +12,7 @@ from assay_audit.model.jets import Space
 from assay_audit.model.model import Model
 from assay_audit.model.parameters import Parameters
 from assay_audit.model.program import mean_and_sd
-from assay_audit.model.simulator import Simulator, population_values
+from assay_audit.model.simulator import Simulator
 from assay_audit.model.syntax import Assign, Function, Name
 from assay_audit.model.translation import Source, Translation
 
@@ -66,16 +66,20 @@ def trace(
     probe = _Probe(model, parameters, tuple(names))
     everywhere = np.ones(len(events), dtype=bool)
     simulator = Simulator(
-        model, parameters, events, everywhere, probe, subjects=subjects, marked=True
+        model,
+        parameters,
+        events,
+        everywhere,
+        probe,
+        subjects=subjects,
+        etas=parameters.omega.names,
+        marked=True,
     )
     at = np.zeros((subjects, len(parameters.omega.names))) if etas is None else etas
-    population, parts = population_values(parameters), []
-    for chosen in simulator.batches(np.arange(subjects), width=1):
-        given = population | dict(zip(parameters.omega.names, at[chosen].T, strict=True))
-        parts.append(simulator.run(chosen, given, Space(0)))
+    order = np.argsort(-simulator.lengths, kind="stable")[: np.count_nonzero(simulator.lengths)]
+    found = simulator.run(order, at[order, None], Space(0))
     table = np.empty((len(simulator.program.outputs), len(events)))
-    for part in parts:
-        table[:, part.rows] = part.data[:, 0, :, 0]
+    table[:, found.rows] = found.data[:, 0, :, 0]
     return probe.read(dict(zip(simulator.program.outputs, table, strict=True)), events)
 
 

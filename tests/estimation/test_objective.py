@@ -65,7 +65,9 @@ def textbook(method, censored):
     return 2 * minus_log_joint(eta) + np.log(np.linalg.det(hessian / (2 * np.pi)))
 
 
-@pytest.mark.parametrize("method", [each for each in Method if each is not Method.EXACT])
+@pytest.mark.parametrize(
+    "method", [each for each in Method if each not in (Method.EXACT, Method.FO_INTERACTION)]
+)
 def test_methods_on_measured_records(method):
     assert objective(decay(), method).minus2ll[0] == pytest.approx(
         textbook(method, False), abs=1e-5

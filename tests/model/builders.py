@@ -8,7 +8,7 @@ from assay_audit.model.events import Doses, Events, Semantics
 from assay_audit.model.jets import Jet, Space
 from assay_audit.model.model import Compartment, Flow, Input, Model, net_flows
 from assay_audit.model.parameters import Block, BlockMatrix, Parameter, Parameters
-from assay_audit.model.simulator import Simulator, population_values
+from assay_audit.model.simulator import Simulator
 from assay_audit.model.syntax import Assign, Function, Name, call
 
 EPS = Name("eps")
@@ -66,7 +66,7 @@ def one_subject(time, amount=0, *, semantics=None, reset=None, columns=None, **d
 
 def response_jet(model, events, etas):
     """The response on every row of one subject, with its derivatives in the etas."""
-    known, space = parameters([1] * len(etas)), Space(len(etas))
+    known, space = parameters([1] * len(etas)), Space(2)
     simulator = Simulator(
         model,
         known,
@@ -74,13 +74,10 @@ def response_jet(model, events, etas):
         np.ones(len(events), dtype=bool),
         lambda code: [code.node(model.response)],
         subjects=1,
+        etas=known.omega.names,
     )
-    given = population_values(known)
-    for index, eta in enumerate(etas):
-        data = np.zeros((space.components, 1))
-        data[0], data[index + 1] = eta, 1
-        given[f"eta{index}"] = Jet(data, space.size)
-    return Jet(simulator.run(np.array([0]), given, space).data[0, :, :, 0], space.size)
+    found = simulator.run(np.array([0]), np.array([[etas]], float), space)
+    return Jet(found.data[0, :, :, 0], len(etas))
 
 
 ORAL_TIMES = np.array([0, 0.5, 1, 2, 4, 8, 12, 24, 36, 48])

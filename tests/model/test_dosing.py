@@ -152,13 +152,10 @@ def test_which_bioavailability_a_lagged_dose_has(on_arrival, share):
     assert amounts(model_of(lag=Number(1), bioavailability=Name("F")), events)[1] == share
 
 
-@pytest.mark.parametrize("precedes", [True, False])
-def test_an_additional_dose_on_the_time_of_a_row(precedes):
-    semantics = Semantics(repeats_precede_rows=precedes)
+def test_an_additional_dose_on_the_time_of_a_row():
     time = np.array([0, 0.3, 0.3, 0.35])
-    events = one_subject(time, [1, 0, 0, 0], interval=0.1, additional=3, semantics=semantics)
+    events = one_subject(time, [1, 0, 0, 0], interval=0.1, additional=3)
     expected = left_of([(start, 1, 0) for start in (0, 0.1, 0.2, 0.3)], time)
-    expected[1:3] -= not precedes
     np.testing.assert_allclose(amounts(model_of(), events), expected)
 
 

@@ -191,7 +191,7 @@ def test_a_total_alone(audit, gap, error, status):
 def test_nothing_to_compare_is_not_checked(audit, reported):
     evidence = with_run(audit(integrated()), reported=reported)
     assert [type(each) for each in population.not_reproduced(evidence)] == [NotChecked]
-    assert set(statuses(evidence)) == {"undetermined"}
+    assert set(statuses(evidence)) == {"not-compared"}
     assert (likelihood(evidence).exact is None) == (reported is None)
 
 
@@ -264,7 +264,7 @@ def test_the_exact_value_keeps_a_limit_at_which_the_code_censors_again(corpus):
     found = assay_audit.audit(run, exact=True).likelihood
     assert found.exact.minus2ll == pytest.approx(608.68, abs=0.3)
     assert found.reference == pytest.approx(found.reproduced, abs=0.01)
-    assert [each.id for each in found.subjects if each.status != "reproduced"] == ["10"]
+    assert [each.id for each in found.subjects if each.range] == ["10"]
 
 
 def test_measurements_censored_at_the_highest_limit_are_named_from_subjects(audit):

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.subjects.allowances import for_digits, for_solver
+from assay_audit.analysis.subjects.allowances import for_digits, for_solver, for_stopping_short
 from assay_audit.analysis.subjects.flat import is_narrow, within_ranges
 from assay_audit.analysis.subjects.problems import Computed, evaluating, evaluations, run_of
 from assay_audit.analysis.subjects.yardstick import SUBJECT_TOLERANCE, TOTAL_DOUBT, Yardstick
@@ -100,7 +100,7 @@ def _doubting_total(found: Agreement) -> Agreement:
     if not searches or yardstick.has_total_alone or found.total_verdict != Verdict.FAIL:
         return found
     moves = _moves(yardstick.run.coded, found.conventions.modes_by, found.computed.at_modes)
-    several = (np.abs(moves) > SUBJECT_TOLERANCE).any(axis=0)
+    several = np.abs(moves).max(axis=0) > SUBJECT_TOLERANCE
     return replace(found, undetermined=several, agrees=found.agrees & ~several)
 
 
@@ -159,7 +159,11 @@ def _second_chances(
 
     searches = conventions.approximates and method not in AT_ZERO
     if searches and yardstick.missed(computed).any() and reported.modes is not None:
-        computed = with_matches(objective_at(problem, method, reported.modes))
+        stopped = objective_at(problem, method, reported.modes)
+        computed = with_matches(stopped)
+        missed = yardstick.missed(computed)
+        yardstick = yardstick.allowing(for_stopping_short(computed.at_modes, stopped, missed))
+        computed = with_matches(stopped)
     if is_missed() and reported.solver:
         yardstick = yardstick.allowing(*for_solver(problem, computed, reported.solver))
     if is_missed() and reported.parameter_digits < _ALL_DIGITS:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from assay_audit.analysis.subjects.problems import Computed
-from assay_audit.core.arrays import Floats
+from assay_audit.core.arrays import Bools, Floats
 from assay_audit.data.numbers import half_unit
 from assay_audit.estimation.by_row import at_etas
-from assay_audit.estimation.objective import objective
+from assay_audit.estimation.objective import Objective, objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.run import Allowance, SolverError
 from assay_audit.model.parameters import BlockMatrix, Parameters
@@ -16,8 +16,20 @@ from assay_audit.model.syntax import Assign, Name
 
 _NUDGES, _WORST_OF_NUDGES = 4, 2
 """Random roundings of the estimates, and the worst rounding's effect over the largest of theirs."""
+_LAST_STEP, _LONGEST_LAST_STEP = 0.1, 0.3
+"""Of the way that is left to the mode, and in -2 log L."""
 _STEPS_ADD_UP = 10
 """A solver bounds the error of one step. That of an amount is up to this many times as large."""
+
+
+def for_stopping_short(at_modes: Objective, stopped: Objective, missed: Bools) -> Allowance:
+    """The printed etas are no mode, so the search was under way and may have taken a last step."""
+    with np.errstate(invalid="ignore"):  # Values may be infinite.
+        short = np.nan_to_num(np.abs(stopped.minus2ll - at_modes.minus2ll), posinf=0)
+    amount = np.minimum(_LAST_STEP * short, _LONGEST_LAST_STEP) * missed
+    return Allowance(
+        amount, "a search that stopped short of the mode", float(np.linalg.norm(amount))
+    )
 
 
 def for_digits(problem: Problem, method: Method, computed: Computed, digits: int) -> Allowance:
@@ -61,7 +73,7 @@ def for_solver(problem: Problem, computed: Computed, error: SolverError) -> list
         moved = replace(problem, model=replace(model, observation=(*off, *model.observation)))
         with np.errstate(invalid="ignore"):  # Values may be infinite.
             change = np.nan_to_num(at_etas(moved, found.modes).loglik - true, posinf=0, neginf=0)
-        return 2 * np.bincount(problem.events.subject, np.abs(change), problem.subjects)
+        return np.asarray(2 * np.bincount(problem.events.subject, abs(change), problem.subjects))
 
     loose, tiny = effect(1 + _STEPS_ADD_UP * error.relative, 0), effect(1, error.absolute)
     absolute = f"amounts near the solver's absolute tolerance of {error.absolute:g}"

@@ -100,7 +100,9 @@ class Yardstick:
         stray = self.missed(computed)
         if not 0 < stray.sum() <= _STRAY_SHARE * len(stray):
             return self
-        return self.allowing(Allowance(_STRAY * stray, "a poor sample of the software's"))
+        return self.allowing(
+            Allowance(np.where(stray, _STRAY, 0), "a poor sample of the software's")
+        )
 
     def distances(self, computed: Computed) -> Floats:
         """NaN where either side has no number."""

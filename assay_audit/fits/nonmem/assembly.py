@@ -73,11 +73,7 @@ def assemble(control: Control, study: Study, parameters: Parameters, form: Form)
         read_code(control.all(*names), translator) for names in (["PK"], ["DES"], ["ERROR", "PRED"])
     )
     everything = [*pk.statements, *des.statements, *error.statements]
-    links = flow.reversed_links(flow.sources(everything, through_conditions=False))
-    random = flow.reachable(
-        links, (name for name in links if name.startswith(("ETA(", "EPS(", "A(")))
-    )
-    random |= flow.reachable(links, ["F"] if structure else [])
+    random = _random(everything, ["F"] if structure else [])
     defined = flow.assigned(pk.statements) | set(labels.values())
     observation = _on_each_row(error, random - defined)
     if error.calls == 0 and _carried(error.statements):
@@ -94,7 +90,7 @@ def assemble(control: Control, study: Study, parameters: Parameters, form: Form)
         time=_TIME,
     )
     if structure:
-        setup = _when_called(pk, _on_each_row(pk, random))
+        setup = _when_called(pk, _on_each_row(pk, _random(pk.statements, [])))
         equations = _on_each_row(des, random - defined)
         model = _with_system(replace(model, setup=setup), study, equations, defined)
     coded = _with_mixture(_checked(model, control, study, translator, own), control, study)
@@ -127,6 +123,14 @@ def _with_mixture(coded: Coded, control: Control, study: Study) -> Coded:
         feature = f"{unknown[0]} in $MIX" if unknown else "An NSPOP that is no constant"
         return replace(coded, unsupported=(*coded.unsupported, record.unsupported(feature)))
     return replace(coded, mixture=mixture, inputs=coded.inputs | read)
+
+
+def _random(statements: list[Statement], roots: list[str]) -> set[str]:
+    """The variables that these statements compute from random effects, amounts or the roots."""
+    links = flow.reversed_links(flow.sources(statements, through_conditions=False))
+    return flow.reachable(
+        links, [*roots, *(x for x in links if x.startswith(("ETA(", "EPS(", "A(")))]
+    )
 
 
 def _carried(statements: list[Statement]) -> set[str]:

@@ -8,7 +8,7 @@ import pytest
 
 import assay_audit
 from assay_audit.analysis.evidence import Evidence
-from assay_audit.analysis.subjects.reproduction import subject_diagnosis
+from assay_audit.analysis.subjects.reproduction import subject_diagnosis, why_not_reproduced
 from assay_audit.estimation.by_row import at_etas
 from assay_audit.estimation.objective import objective
 from assay_audit.likelihood import Kind, Scoring
@@ -16,9 +16,10 @@ from tests.fits.nonmem.runs import fit_of
 from tests.fits.nonmem.studies import errors
 
 SHIFTED = """prior-fo prior-not-in-last-step mixture mixture-after-prior corrl2 loose-tol
-fo-interaction repaired-by-psn addl-at-observation m3-warfarin flat-subject-no-phi"""
-OTHERS = """m3-l2-replicates survival-cens m3-imp-three-digits solver-dependent
-ss-with-time only-censored unused-loq-column m3-ignored-verbatim"""
+fo-interaction repaired-by-psn addl-at-observation m3-warfarin flat-subject-no-phi
+ss-with-time"""
+OTHERS = """m3-l2-replicates m7-stiff slow-few-subjects m3-imp-three-digits solver-dependent
+only-censored unused-loq-column m3-ignored-verbatim"""
 STANDARD_ERRORS = RESIDUAL_SDS = 4
 
 
@@ -73,5 +74,11 @@ def test_no_allowance_hides_a_change(case, change, runs):
     coded, method = fit.run.coded, fit.run.conventions.method
     changed = change(coded, method, objective(coded, method, fit.run.reported.modes))
     fit = replace(fit, run=replace(fit.run, coded=changed))
-    found = subject_diagnosis(Evidence(fit.records, fit))
-    assert found.causes or found.unchecked
+    evidence = Evidence(fit.records, fit)
+    assert why_not_reproduced(evidence) or subject_diagnosis(evidence).causes
+
+
+def test_a_gap_at_a_kink_is_not_blamed_on_the_run(runs):
+    result = assay_audit.audit(runs["survival-cens"]["path"])
+    assert errors(result) == []
+    assert result.likelihood.reproduced == pytest.approx(result.likelihood.reported, abs=0.25)

@@ -18,7 +18,9 @@ from assay_audit.model.syntax import Function
 
 _UNDERFLOW = 1400
 """The -2 log L at which a likelihood loses its digits."""
-_MOST_CODES = 5
+_MOST_CODES, _FEW_ROWS = 5, 200
+_SAME_CONSTANT = 2e-3
+"""Code may have pi to three digits."""
 OVER_ANY_LIMIT = 1e12
 
 
@@ -77,6 +79,21 @@ def _written_out(bench: Bench) -> Iterator[Density]:
         yield Density(pair[0], pair[1], divisor, *form)
 
 
+def _may_be(density: Density, seen: Seen, rows: Ints) -> bool:
+    """A look at a few rows rules out nearly all pairings."""
+    if len(rows) <= _FEW_ROWS:
+        return bool(len(rows))
+    few, steps = rows[:: len(rows) // _FEW_ROWS], seen.steps[0]
+    if density.value not in steps:
+        return False
+    value, mean, divisor = (
+        steps[x].value[few] for x in (density.value, density.mean, density.divisor)
+    )
+    sd = np.abs(density.scale * divisor) ** density.power
+    constant = seen.minus2ll[0, few] - 2 * np.log(sd) - ((value - mean) / sd) ** 2
+    return bool(np.isclose(constant[:, None], (0, LOG_2PI), 0, _SAME_CONSTANT).any())
+
+
 def read_normal(bench: Bench, seen: Seen, rows: Bools, changes: Changes) -> Normal:
     has_error = np.diag(bench.parameters.sigma.matrix).any()
     valid = rows & seen.predicts & ((seen.sd != 0).any(axis=0) | ~has_error)
@@ -88,7 +105,7 @@ def read_normal(bench: Bench, seen: Seen, rows: Bools, changes: Changes) -> Norm
         open_rows = (
             rows & ~seen.predicts & ~valid & seen.feeds(each.mean) & seen.feeds(each.divisor)
         )
-        if not open_rows.any():
+        if not _may_be(each, seen, np.flatnonzero(open_rows)):
             continue
         sd, value = _sd(each, seen), seen.value(each.value)
         open_rows &= (
@@ -97,7 +114,7 @@ def read_normal(bench: Bench, seen: Seen, rows: Bools, changes: Changes) -> Norm
         squared = ((value - seen.value(each.mean)) / sd) ** 2
         expected = 2 * np.log(sd) + squared
         constant = seen.minus2ll - expected
-        slack = 2e-3 + 1e-12 * np.abs(expected)
+        slack = _SAME_CONSTANT + 1e-12 * np.abs(expected)
         agrees = open_rows & ((np.abs(constant) < slack) | (np.abs(constant - LOG_2PI) < slack))
         fits = open_rows & (agrees | ((expected > _UNDERFLOW) & (seen.minus2ll > _UNDERFLOW))).all(
             axis=0
