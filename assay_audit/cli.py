@@ -48,7 +48,7 @@ def _failures_worded() -> Iterator[None]:
             yield
         finally:
             sys.stdout.flush()
-    except (click.ClickException, click.exceptions.Exit):
+    except click.ClickException, click.exceptions.Exit:
         raise
     except KeyboardInterrupt:
         message, status = "Interrupted.", INTERRUPTED
@@ -139,7 +139,9 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
     return {k: v if len(v) > 1 or option.name == "where" else v[0] for k, v in pairs.items()}
 
 
-def _options(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+def _options[Command: Callable[..., Any]](
+    *options: Callable[[Command], Command],
+) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -201,7 +203,7 @@ def _set(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
-def _run(function: Callable[..., "Result"], target: object, options: dict[str, Any]) -> None:
+def _run(function: Callable[..., Result], target: object, options: dict[str, Any]) -> None:
     from assay_audit.core.provenance import command_line
     from assay_audit.report.console import console, progress_bar
     from assay_audit.report.terminal import print_summary

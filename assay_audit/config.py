@@ -191,7 +191,7 @@ class DataSettings(ReadingSettings):
     source_sheet: str | None = None
     """As sheet, for each source."""
 
-    def overridden_by(self, other: "DataSettings") -> Self:
+    def overridden_by(self, other: DataSettings) -> Self:
         """Tables are merged key by key; anything else that `other` sets replaces this one's."""
         update = {name: getattr(other, name) for name in other.model_fields_set - {"path"}}
         for name, value in update.items():

@@ -106,7 +106,7 @@ def _limits(records: Records) -> pd.DataFrame:
     return limits.assign(source=UNCONFIRMED)
 
 
-def _most_common(cells: "pd.Series[Any]") -> Any:
+def _most_common(cells: pd.Series[Any]) -> Any:
     return next(iter(cells.mode()), np.nan)
 
 

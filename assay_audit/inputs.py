@@ -73,6 +73,7 @@ class Inputs:
                 read_records,
                 (replace(t, name=n) for t, n in zip(read, names, strict=True)),
                 options,
+                strict=False,
             )
         )
 

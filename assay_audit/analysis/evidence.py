@@ -60,7 +60,7 @@ class Evidence:
         return self.audited
 
 
-def analysis(compute: Callable[[Evidence], T]) -> Callable[[Evidence], T]:
+def analysis[T](compute: Callable[[Evidence], T]) -> Callable[[Evidence], T]:
     """Compute once per evidence. A `Gap` that it raises is kept, and raised again."""
 
     @wraps(compute)
@@ -78,7 +78,7 @@ def analysis(compute: Callable[[Evidence], T]) -> Callable[[Evidence], T]:
     return cached
 
 
-def available(compute: Callable[[Evidence], T], evidence: Evidence) -> T | None:
+def available[T](compute: Callable[[Evidence], T], evidence: Evidence) -> T | None:
     """An analysis, or None where it has no value."""
     try:
         return compute(evidence)

@@ -56,7 +56,7 @@ def _fingerprint(data: Path | pd.DataFrame) -> InputFile:
         return InputFile(file=str(data), sha256=hashlib.file_digest(file, "sha256").hexdigest())
 
 
-def with_writable_names(assessment: A) -> A:
+def with_writable_names[A: Assessment](assessment: A) -> A:
     """Every text of a result may quote a file's name, so all are mended at once."""
     provenance = assessment.provenance
     names = " ".join([provenance.command, *(each.file for each in provenance.inputs)])

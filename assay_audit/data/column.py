@@ -101,12 +101,12 @@ class Column:
         codes = np.where(index < 0, len(self.texts), self.codes[index].astype(np.int32))
         return self.merged(self.name, codes, pa.concat_arrays([self.texts, text_array([""])]))
 
-    def where(self, chosen: Bools, other: "Column") -> Self:
+    def where(self, chosen: Bools, other: Column) -> Self:
         """The other's cells on the chosen rows, and its own on the rest."""
         codes = np.where(chosen, other.codes + np.int32(len(self.texts)), self.codes)
         return self.merged(self.name, codes, pa.concat_arrays([self.texts, other.texts]))
 
-    def otherwise(self, other: "Column") -> Self:
+    def otherwise(self, other: Column) -> Self:
         return self.where(self.blank, other)
 
     @cached_property

@@ -60,6 +60,6 @@ def _day(text: str, day_first: bool) -> float:
             )
             for year, part in ((2000, 1), (2004, 3))
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return float("nan")
     return one.toordinal() if one == other else float("nan")

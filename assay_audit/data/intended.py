@@ -58,7 +58,7 @@ class GroupLimit:
     """The limits of a group of records, in their unit and not logged. NaN where there is none."""
 
     coverage: Coverage
-    row: "LimitRow | None" = None
+    row: LimitRow | None = None
     factor: float = math.nan
     """From the table's unit to the records'."""
     dilution: float = 1.0
@@ -118,7 +118,7 @@ def key_column(table: Table, roles: Mapping[str, str], name: str) -> str | None:
 
 
 def match_limits(
-    table: Table, roles: Mapping[str, str], limits: "Limits", options: Settings
+    table: Table, roles: Mapping[str, str], limits: Limits, options: Settings
 ) -> Match:
     keys, notes = _key_columns(table, roles, limits, options)
     days = _days(table, roles, limits, options)
@@ -154,7 +154,7 @@ def match_limits(
 
 
 def _labels(
-    column: Column, key: str, roles: Mapping[str, str], limits: "Limits", options: Settings
+    column: Column, key: str, roles: Mapping[str, str], limits: Limits, options: Settings
 ) -> Column:
     """The data's labels as the limits table writes them: as a code, a label or a number."""
     theirs = {key_of(row.keys[key]) for row in limits.rows if key in row.keys}
@@ -177,7 +177,7 @@ def _rows_for(index: _Index, labels: Mapping[str, str]) -> tuple[Ints, list[int]
     return np.array(keyed, np.intp), possible
 
 
-def _may_give_way(limits: "Limits", best: list[int], possible: list[int]) -> bool:
+def _may_give_way(limits: Limits, best: list[int], possible: list[int]) -> bool:
     return any(
         _rank(limits.rows[other]) >= _rank(limits.rows[place])
         and not limits.rows[place].agrees_with(limits.rows[other])
@@ -186,18 +186,18 @@ def _may_give_way(limits: "Limits", best: list[int], possible: list[int]) -> boo
     )
 
 
-def _rank(row: "LimitRow") -> tuple[bool, int]:
+def _rank(row: LimitRow) -> tuple[bool, int]:
     names_a_run = any(ROLE_OF_NAME.get(plain_name(name)) == "run" for name in row.keys)
     return names_a_run, len(row.keys) + row.dated
 
 
-def _most_specific(limits: "Limits", places: list[int]) -> list[int]:
+def _most_specific(limits: Limits, places: list[int]) -> list[int]:
     highest = max((_rank(limits.rows[place]) for place in places), default=None)
     return sorted(place for place in places if _rank(limits.rows[place]) == highest)
 
 
 def _key_columns(
-    table: Table, roles: Mapping[str, str], limits: "Limits", options: Settings
+    table: Table, roles: Mapping[str, str], limits: Limits, options: Settings
 ) -> tuple[dict[str, Column], dict[str, str]]:
     """The data's column for each key, and a note on each key that tells no rows apart."""
     keys, notes = {}, {}
@@ -221,7 +221,7 @@ def _key_columns(
     return keys, notes
 
 
-def _days(table: Table, roles: Mapping[str, str], limits: "Limits", options: Settings) -> Floats:
+def _days(table: Table, roles: Mapping[str, str], limits: Limits, options: Settings) -> Floats:
     """Each record's day where the limits have dates, else one day for all."""
     dated = [row.line for row in limits.rows if row.dated]
     if not dated:

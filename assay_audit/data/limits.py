@@ -60,7 +60,7 @@ class LimitRow:
     def confirmed(self) -> bool:
         return not self.source.upper().startswith(UNCONFIRMED)
 
-    def agrees_with(self, other: "LimitRow") -> bool:
+    def agrees_with(self, other: LimitRow) -> bool:
         factor = conversion(other.unit, self.unit) or math.nan
         ours = (self.lloq, self.uloq, self.analysis_lloq)
         theirs = np.array((other.lloq, other.uloq, other.analysis_lloq)) * factor

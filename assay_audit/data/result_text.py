@@ -123,14 +123,14 @@ class Results:
     limit: Numbers
     limit_unit: Column
 
-    def on_one_scale(self, is_logged: Bools, *, log10: bool) -> "Results":
+    def on_one_scale(self, is_logged: Bools, *, log10: bool) -> Results:
         """All numbers as logarithms or all as concentrations, whichever their unit makes them."""
         if not (rows := is_logged != log10).any():
             return self
         value, limit = (x.on_other_scale(rows, to_log10=log10) for x in (self.value, self.limit))
         return replace(self, value=value, limit=limit)
 
-    def take(self, index: Bools) -> "Results":
+    def take(self, index: Bools) -> Results:
         parts = (self.value, self.limit, self.limit_unit)
         return Results(self.column.take(index), self.status[index], *(p.take(index) for p in parts))  # type: ignore[arg-type]
 

@@ -25,14 +25,14 @@ SCOPE_ROLES = ("study", "analyte", "matrix")
 
 @dataclass(frozen=True)
 class Source:
-    records: "Records"
+    records: Records
     keys: Sequence[str]
     """Each is a role, a name that both files have, or DATA_NAME=SOURCE_NAME."""
 
 
 @dataclass(frozen=True)
 class SourceMatch:
-    records: "Records"
+    records: Records
     keys: Sequence[str]
     index: Ints
     """For each record of the data, the source's record, or -1."""

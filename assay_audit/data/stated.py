@@ -62,7 +62,7 @@ class Stated:
     def only(self, chosen: Bools) -> Self:
         return type(self)(np.where(chosen, self.values, np.nan), self.rounding)
 
-    def otherwise(self, other: "Stated") -> "Stated":
+    def otherwise(self, other: Stated) -> Stated:
         """These numbers, and the other's where there is none."""
         lacking = np.isnan(self.values)
         if lacking.all() or not lacking.any():

@@ -38,7 +38,7 @@ class Statuses:
     """Flag and text disagree."""
     unknown_code: Bools
 
-    def take(self, index: Bools) -> "Statuses":
+    def take(self, index: Bools) -> Statuses:
         return Statuses(self.status[index], self.conflicting[index], self.unknown_code[index])
 
 

@@ -60,7 +60,7 @@ class Cells:
         }
 
     @classmethod
-    def of(cls, texts: list[str]) -> "Cells":
+    def of(cls, texts: list[str]) -> Cells:
         return cls(Column.of("", text_array(texts)))
 
     @cached_property

@@ -167,7 +167,7 @@ def unit_in_name(name: str) -> str:
 
 
 @cache
-def _registry() -> "pint.UnitRegistry[float]":
+def _registry() -> pint.UnitRegistry[float]:
     registry: pint.UnitRegistry[float] = pint.UnitRegistry(None)
     expressions = " ".join({**_AMOUNTS, **_WHOLE}.values()) + " ".join(_PER.values())
     for name in sorted(set(re.findall(r"[a-z_]{3,}", expressions))):

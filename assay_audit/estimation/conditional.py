@@ -42,10 +42,10 @@ class Local:
     held_gradient: Floats
     """The gradient if the SDs of densities did not move."""
 
-    def take(self, index: Ints) -> "Local":
+    def take(self, index: Ints) -> Local:
         return Local(*(getattr(self, each.name)[index] for each in fields(self)))
 
-    def put(self, index: Ints, other: "Local") -> None:
+    def put(self, index: Ints, other: Local) -> None:
         for each in fields(self):
             getattr(self, each.name)[index] = getattr(other, each.name)
 

@@ -38,7 +38,7 @@ class Normal:
     centre: Floats
     root: Floats
 
-    def take(self, units: Ints) -> "Normal":
+    def take(self, units: Ints) -> Normal:
         return Normal(self.centre[units], self.root[units])
 
     def place(self, z: Floats) -> Floats:

@@ -79,7 +79,7 @@ class Fit:
     """Every file that was read."""
     records: Records
     pointwise: Pointwise | None = None
-    run: "Run | None" = None
+    run: Run | None = None
     code: ProbedCode | None = None
     """Where the model's own code scores the censored records."""
     scoring: Scoring | None = None

@@ -151,7 +151,7 @@ class Reported:
     predictions: tuple[Predictions, ...] | None = None
     """What is compared in the place of an objective that cannot be, and None if nothing is."""
 
-    def allowing(self, *allowances: Allowance) -> "Reported":
+    def allowing(self, *allowances: Allowance) -> Reported:
         return replace(self, allowances=(*self.allowances, *allowances))
 
 

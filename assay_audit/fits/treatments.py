@@ -138,5 +138,5 @@ class ProbedCode:
     lacks_laplace: bool = False
     """It gives records a likelihood of their own, and the estimation method allows none."""
     misplaced: tuple[Misplaced, ...] = ()
-    subpopulations: tuple["ProbedCode", ...] = ()
+    subpopulations: tuple[ProbedCode, ...] = ()
     """Of a mixture, the code of the second and later ones."""

@@ -71,11 +71,11 @@ class Scoring:
     def take(self, index: Ints | Bools | slice) -> Self:
         return type(self)(*(getattr(self, each.name)[index] for each in fields(self)))
 
-    def gather(self, index: Ints) -> "Scoring":
+    def gather(self, index: Ints) -> Scoring:
         """As `take`, where -1 gives a dropped record."""
         return self.take(index).where(index >= 0, Scoring.of(Kind.DROPPED, np.nan))
 
-    def where(self, chosen: Bools, other: "Scoring") -> Self:
+    def where(self, chosen: Bools, other: Scoring) -> Self:
         """This scoring on the chosen records, and `other` on the rest."""
         names = (each.name for each in fields(self))
         return type(self)(*(np.where(chosen, getattr(self, n), getattr(other, n)) for n in names))
@@ -109,7 +109,7 @@ class Scoring:
         return (self.kind >= Kind.DENSITY) & (self.kind <= Kind.INTERVAL)
 
     @property
-    def plain(self) -> "Scoring":
+    def plain(self) -> Scoring:
         """Without what `Distorted` adds."""
         return Scoring(*(getattr(self, each.name) for each in fields(Scoring)))
 

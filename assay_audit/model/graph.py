@@ -50,7 +50,7 @@ class Graph:
         self._index: dict[Node, int] = {}
         self.zero, self.one = self.constant(0), self.constant(1)
 
-    def copy(self) -> "Graph":
+    def copy(self) -> Graph:
         other = Graph()
         other.nodes, other.constants = list(self.nodes), dict(self.constants)
         other._index = dict(self._index)

@@ -164,7 +164,7 @@ def _contribution(value: float) -> str:
     return significant(value, 3) if 0 < abs(value) < 1e-3 else decimals(value, 4)
 
 
-def _from(title: str, values: "pd.Series[float]") -> Column:
+def _from(title: str, values: pd.Series[float]) -> Column:
     if pd.api.types.is_float_dtype(values):
         return _numbers(title, (significant(value, 7) for value in values.astype(float)))
     cells = [None if pd.isna(value) else str(value) for value in values]

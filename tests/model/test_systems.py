@@ -107,7 +107,7 @@ def test_target_mediated_disposition_agrees_with_scipy(seed, binding):
 
     equations = changes(*map(amount, range(3)), varied(kel, 0), varied(on, 0))
     initial = (Number(0), Number(made / lost), Number(0))
-    compartments = tuple(map(Compartment, ("A0", "A1", "A2"), equations, initial))
+    compartments = tuple(map(Compartment, ("A0", "A1", "A2"), equations, initial, strict=False))
     model = Model(amount(2), compartments=compartments, inputs=(Input(1, 0),))
     jet = response_jet(model, one_subject(TIMES, [10, 0, 0, 0]), [0.0])
     low, middle, high = map(scipy_bound, (-2e-3, 0, 2e-3))

@@ -47,14 +47,14 @@ class Sums:
     """Score and weight, by assay, by time."""
 
     @classmethod
-    def of(cls, each: Scores, cells: Cells, assays: Grouping, time: Grouping | None) -> "Sums":
+    def of(cls, each: Scores, cells: Cells, assays: Grouping, time: Grouping | None) -> Sums:
         shape = len(assays.labels), len(time.labels) if time else 1
         codes = assays.codes.astype(np.intp) * shape[1] + (time.codes if time else 0)
         parts = each.score, each.weight
         table = [np.bincount(codes, part, math.prod(shape)).reshape(shape) for part in parts]
         return cls(cells, cells.sums(each.score), cells.sums(each.weight), np.array(table))
 
-    def holds_within_times(self, found: "Contrast") -> bool:
+    def holds_within_times(self, found: Contrast) -> bool:
         """A more sensitive assay sees later times, and so more of a misfit that grows with time."""
         own, rest = self.by_time[:, found.assay], self.by_time[:, found.others].sum(axis=1)
         total = np.maximum(own[1] + rest[1], 1e-12)

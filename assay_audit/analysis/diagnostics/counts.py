@@ -32,7 +32,7 @@ class Cells:
     subject: Ints
 
     @classmethod
-    def of(cls, codes: Ints, subject: Ints) -> "Cells":
+    def of(cls, codes: Ints, subject: Ints) -> Cells:
         """`subject` never falls."""
         order = np.argsort(codes, kind="stable")
         codes, subject = codes[order], subject[order]

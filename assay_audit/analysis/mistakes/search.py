@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from itertools import groupby
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,7 @@ class Tier(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate(Generic[T]):
+class Candidate[T]:
     what: T
     fits: Callable[[Ints], Bools]
     """Whether it predicts what the records at these positions show."""
@@ -50,7 +50,7 @@ class Candidate(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Explanation(Generic[T]):
+class Explanation[T]:
     what: T
     shown: Ints
     """The positions of the deviating records that it explains."""
@@ -59,7 +59,7 @@ class Explanation(Generic[T]):
     rivals: list[T]
 
 
-def explain(
+def explain[T](
     groups: Ints,
     deviates: Bools,
     candidates: Sequence[Candidate[T]],
@@ -85,7 +85,7 @@ def explain(
     return explanations + singly, np.flatnonzero(search.open)
 
 
-class _Search(Generic[T]):
+class _Search[T]:
     def __init__(
         self, groups: Ints, deviates: Bools, candidates: Sequence[Candidate[T]], screened: int
     ) -> None:
@@ -177,7 +177,7 @@ class _Search(Generic[T]):
         return np.flatnonzero((standing & fits)[self._groups] & fitting & self._deviates)
 
 
-def _record_by_record(rest: Ints, candidates: list[Candidate[T]]) -> Iterator[Explanation[T]]:
+def _record_by_record[T](rest: Ints, candidates: list[Candidate[T]]) -> Iterator[Explanation[T]]:
     """For a mistake in only a part of a group, or two mistakes in one."""
     if not len(rest):
         return

@@ -55,7 +55,7 @@ def impact(evidence: Evidence) -> Impacts:
     if names := [each.label or each.name for each in reported if each.name in logged]:
         notes.append(f"For the logarithms {listing(names, 12)}, the percentage is that of exp().")
     is_log = (each.name in logged for each in reported)
-    return Impacts(list(map(_row, reported, is_log, shifts, *errors)), notes)
+    return Impacts(list(map(_row, reported, is_log, shifts, *errors, strict=False)), notes)
 
 
 def _row(

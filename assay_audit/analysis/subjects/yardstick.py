@@ -51,7 +51,7 @@ class Yardstick:
         """The printed total without a prior's penalty."""
         return (self.reported.total or 0) - self.run.coded.penalty
 
-    def allowing(self, *allowances: Allowance) -> "Yardstick":
+    def allowing(self, *allowances: Allowance) -> Yardstick:
         return replace(self, reported=self.reported.allowing(*allowances))
 
     def total_gap(self, computed: Computed, ours: float | None = None) -> float:
@@ -93,7 +93,7 @@ class Yardstick:
         by_flatness = np.maximum(computed.at_modes.flattest, LEAST_CURVATURE) ** -2
         return np.asarray(np.fmax(doubt, by_flatness * approximated))
 
-    def with_stray_samples(self, computed: Computed) -> "Yardstick":
+    def with_stray_samples(self, computed: Computed) -> Yardstick:
         """Importance weights have long tails, so a few subjects miss by more than the rest."""
         if self.reported.monte_carlo_error is None or not self.total_gap(computed) <= 1:
             return self
@@ -132,7 +132,7 @@ class Yardstick:
         rounding = np.sqrt(np.abs(np.einsum("sii->si", hessian))) * self.reported.mode_rounding
         return np.where(found.unsettled, np.nan, np.maximum(distance - rounding.sum(axis=1), 0))
 
-    def with_mode_tolerance(self, found: Objective, witnesses: Bools) -> "Yardstick":
+    def with_mode_tolerance(self, found: Objective, witnesses: Bools) -> Yardstick:
         """The `witnesses`, which no mistake moves, show how well the tool's search converged."""
         distances = self.mode_distances(found)
         known = np.isfinite(distances)

@@ -45,7 +45,7 @@ def from_frame(frame: pd.DataFrame, path: Path | None = None) -> Table:
     return Table.of(path, map(str, frame.columns), columns, rows, "observation")
 
 
-def _arrow(cells: "pd.Series[str]") -> pa.Array:
+def _arrow(cells: pd.Series[str]) -> pa.Array:
     if cells.dtype == object or isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype("str")  # Numbers and text may be mixed.
     return pa.array(cells, from_pandas=True)

@@ -24,7 +24,7 @@ class Node:
     head: str
     file: Path
     line: int
-    arguments: tuple["Node", ...] = ()
+    arguments: tuple[Node, ...] = ()
     text: str = ""
     depth: int = 1
 
@@ -37,7 +37,7 @@ class Node:
     def place(self) -> str:
         return f"{self.file.name}, line {self.line}"
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all under it, in the order of the text."""
         pending = [self]
         while pending:
@@ -45,7 +45,7 @@ class Node:
             yield node
             pending.extend(reversed(node.arguments))
 
-    def operands(self, operator: str) -> list["Node"]:
+    def operands(self, operator: str) -> list[Node]:
         """The terms of `a + b + c`, or of another chain."""
         if self.head != operator or len(self.arguments) != 2:
             return [self]
@@ -57,7 +57,7 @@ class Node:
     def error(self, cause: str, remedy: str) -> InputError:
         return InputError(self.file, f"line {self.line}", cause, remedy)
 
-    def expect(self, amount: int) -> tuple["Node", ...]:
+    def expect(self, amount: int) -> tuple[Node, ...]:
         """The arguments, which must be so many."""
         if len(self.arguments) != amount:
             given = len(self.arguments)

@@ -118,7 +118,7 @@ class Dataset:
         washouts = self._by_subject(self.sheet.numbers("event", 0) >= _RESET).cumsum()
         return np.asarray(labels.astype(np.int64) * len(table) + washouts)
 
-    def _by_subject(self, values: Floats | Bools) -> "SeriesGroupBy[Any, Any]":
+    def _by_subject(self, values: Floats | Bools) -> SeriesGroupBy[Any, Any]:
         return pd.Series(values).groupby(self.observations.subject)
 
     def _periods(self, reset: Bools) -> Ints:

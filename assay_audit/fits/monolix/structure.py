@@ -41,7 +41,7 @@ class Macro:
     given: dict[str, Node]
 
     @classmethod
-    def of(cls, node: Node, system: System) -> "Macro":
+    def of(cls, node: Node, system: System) -> Macro:
         given = {each.name: each for each in node.arguments if each.name} | assigned(node.arguments)
         for name in given:
             rate = node.head == "peripheral" and _RATE.fullmatch(name)

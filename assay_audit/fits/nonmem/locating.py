@@ -8,7 +8,7 @@ from pathlib import Path
 def entries(folder: Path) -> list[Path]:
     try:
         return sorted(folder.iterdir())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
 
 

@@ -17,7 +17,7 @@ def add_linear_system(system: System, variables: Iterable[str], node: Node) -> E
     known: dict[str, Expression] = {name.lower(): Name(name) for name in variables}
     try:
         volume, (elimination, exchanges) = _disposition(known)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise node.unsupported("This set of parameters for linCmt()") from None
     if "ka" in known:
         system.compartment("depot")

@@ -71,7 +71,9 @@ class LinearRoutines:
         )
 
     def _change(self, routine: str, variables: Vector, values: Vector) -> None:
-        self._listing.assign(routine, variables, map(self._chosen.choose, values, variables))
+        self._listing.assign(
+            routine, variables, map(self._chosen.choose, values, variables, strict=False)
+        )
 
 
 def _product(row: Row, matrix: Matrix) -> Row:

@@ -68,7 +68,9 @@ class _Writer:
         return list(map(self.listing.symbol, nodes))
 
     def _change(self, routine: str, variables: Vector, values: Iterable[Symbol]) -> None:
-        self.listing.assign(routine, variables, map(self._chosen.choose, values, variables))
+        self.listing.assign(
+            routine, variables, map(self._chosen.choose, values, variables, strict=False)
+        )
 
     def _inputs(self) -> None:
         listing, usage, program = self.listing, self._usage, self._program
@@ -122,7 +124,7 @@ class _Writer:
             own = chosen_input.equals(index) if len(routes) > 1 else self._zero + 1
             lag = own.choose(listing.symbol(route.lag), lag)
             place = own.choose(route.input.compartment, place)
-            modified = list(map(own.choose, self._modified(route, *stated), modified))
+            modified = list(map(own.choose, self._modified(route, *stated), modified, strict=False))
             bolus[route.state] += (self._chosen & own).choose(amount, 0)
             if self._usage.infusions:
                 fed[route.state] += (self._chosen & own).choose(rate, 0)

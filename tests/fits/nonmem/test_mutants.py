@@ -90,7 +90,7 @@ def response(program, sample, value, is_flagged, eta):
         try:
             exec(program, {}, names)
             found.append(float(names["Y"]))
-        except (ArithmeticError, ValueError, TypeError):
+        except ArithmeticError, ValueError, TypeError:
             found.append(math.nan)
     return names["F_FLAG"], *found
 

@@ -38,7 +38,7 @@ class Seen:
     """The code's values at some settings. Arrays are (settings, rows)."""
 
     traces: list[Trace]
-    paths: "Seen | None" = None
+    paths: Seen | None = None
     """Another run, which shows better what feeds the response."""
 
     @cached_property

@@ -5,7 +5,7 @@ Comparisons give 0 or 1, and anything but 0 is true. A plain number stands for a
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from llvmlite import ir
 from numba import njit, types
@@ -14,8 +14,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from assay_audit.model.solve.tape import LANES
 
-Lanes: TypeAlias = Any
-Machine: TypeAlias = Any
+type Lanes = Any
+type Machine = Any
 """A record of `layout.MACHINE`."""
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,7 +24,7 @@ _VECTOR, _BITS = (ir.VectorType(each, LANES) for each in (ir.DoubleType(), ir.In
 _INDEX = ir.IntType(32)
 
 
-def compiled(function: F) -> F:
+def compiled[F: Callable[..., Any]](function: F) -> F:
     """For a function that only compiled code calls."""
     return cast(F, njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
 
