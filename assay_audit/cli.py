@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,7 +21,8 @@ from assay_audit.core.version import __version__
 if TYPE_CHECKING:
     from assay_audit.result import Result
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+type Command = Callable[..., Any]
+type Decorator = Callable[[Command], Command]
 EXIT_STATUS = {"pass": 0, "fail": 1, "incomplete": 3}
 BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 PATH = click.Path(path_type=Path, readable=False)
@@ -139,9 +140,9 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
     return {k: v if len(v) > 1 or option.name == "where" else v[0] for k, v in pairs.items()}
 
 
-def _options[Command: Callable[..., Any]](
-    *options: Callable[[Command], Command],
-) -> Callable[[Command], Command]:
+def _options(
+    *options: Decorator,
+) -> Decorator:
     def apply(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -150,15 +151,15 @@ def _options[Command: Callable[..., Any]](
     return apply
 
 
-def _file(name: str, text: str, metavar: str = "FILE") -> Callable[[Command], Command]:
+def _file(name: str, text: str, metavar: str = "FILE") -> Decorator:
     return click.option(name, type=PATH, metavar=metavar, help=text)
 
 
-def _pair(name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+def _pair(name: str, metavar: str, text: str) -> Decorator:
     return click.option(name, metavar=metavar, multiple=True, callback=_pairs, help=text)
 
 
-def _choice(name: str, choices: str, text: str) -> Callable[[Command], Command]:
+def _choice(name: str, choices: str, text: str) -> Decorator:
     return click.option(name, type=click.Choice(choices.split(), case_sensitive=False), help=text)
 
 

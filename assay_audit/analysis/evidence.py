@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import TypeVar, cast
+from typing import cast
 
 from assay_audit.core.findings import Source
 from assay_audit.core.results import BqlMethod
 from assay_audit.data.records import Records
 from assay_audit.fits.fit import Fit
-
-T = TypeVar("T")
 
 
 class Gap(Exception):

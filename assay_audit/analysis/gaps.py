@@ -27,6 +27,7 @@ from assay_audit.likelihood import Kind
 
 _DENSITY_CONSTANT = 5e-3
 """In -2 log L: a density that code writes out may have pi to three digits."""
+_NO_COST = 5e-7
 _SUBJECT_GAP = 0.05
 """In -2 log L: what the search for a mode, and an approximate CDF's curvature, may leave."""
 _ARITHMETIC = "The software's normal CDF, its guards against 0, and rounding"
@@ -183,5 +184,5 @@ def shares(evidence: Evidence, claims: Sequence[Ints]) -> list[Share]:
     return [
         Share(name, int(records), float(cost * found.to_scale))
         for name, records, cost in zip(names, counts, costs, strict=True)
-        if cost or (records and isinstance(name, int))
+        if abs(cost) > _NO_COST or (records and isinstance(name, int))
     ]

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +17,6 @@ from assay_audit.core.results import Assessment, InputFile, Provenance
 from assay_audit.core.version import __version__
 from assay_audit.core.wording import writable
 
-A = TypeVar("A", bound=Assessment)
 command_line: ContextVar[str | None] = ContextVar("command_line", default=None)
 """Set by the command line, so that its words stand in the result and not the library call."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime
 
 import pyarrow.compute as pc
@@ -14,6 +15,7 @@ from assay_audit.data.table import Table
 
 _CLOCK = r"(?i)[T ,:]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*(z|utc|[-+]\d\d:?\d*)?$"
 _YEAR_LAST = re.compile(r"(\d{1,2})([/-])(\d{1,2})\2(\d\d|\d{4})")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _DAY_NUMBER = re.compile(r"[1-5]\d{4}(\.\d+)?")
 _SPREADSHEET_EPOCH, _SAS_EPOCH = date(1899, 12, 30).toordinal(), date(1960, 1, 1).toordinal()
 _LAST_SAS_DAY = 32_000
@@ -50,6 +52,9 @@ def _day(text: str, day_first: bool) -> float:
     if _DAY_NUMBER.fullmatch(text):
         days = int(float(text))
         return days + (_SAS_EPOCH if days <= _LAST_SAS_DAY else _SPREADSHEET_EPOCH)
+    with suppress(ValueError):
+        if _ISO.fullmatch(text):
+            return date.fromisoformat(text).toordinal()
     if not _YEAR_LAST.fullmatch(text):
         day_first = not re.match(r"\d{4}", text)
     try:

@@ -117,6 +117,21 @@ def key_column(table: Table, roles: Mapping[str, str], name: str) -> str | None:
     return table.find(name) or roles.get(role)
 
 
+class _Calendar:
+    """Some rows of the limits by their first day, so that a day is not held against each."""
+
+    def __init__(self, rows: Ints, periods: Floats) -> None:
+        dated = np.isfinite(periods[:, rows]).any(axis=0)
+        self.is_dated, self._always = bool(dated.any()), rows[~dated].tolist()
+        self._rows = rows[dated][np.argsort(periods[0, rows[dated]], kind="stable")]
+        self._first, self._last = periods[:, self._rows]
+        self._reach = np.maximum.accumulate(self._last)
+
+    def rows_on(self, day: float) -> list[int]:
+        near = slice(self._reach.searchsorted(day), self._first.searchsorted(day, "right"))
+        return [*self._always, *self._rows[near][self._last[near] >= day].tolist()]
+
+
 def match_limits(
     table: Table, roles: Mapping[str, str], limits: Limits, options: Settings
 ) -> Match:
@@ -132,19 +147,18 @@ def match_limits(
             index[names].setdefault(values, []).append(place)
     labels = {name: _labels(c, name, roles, limits, options) for name, c in keys.items()}
     periods = np.array([(row.first_day, row.last_day) for row in limits.rows]).T
-    is_dated = np.isfinite(periods).any(axis=0)
-    by_labels: dict[tuple[str, ...], tuple[Ints, list[int]]] = {}
+    by_labels: dict[tuple[str, ...], tuple[_Calendar, list[int]]] = {}
     chosen, rivals, matched = [], {}, set()
     for first in groups.first:
         day, own = days[first % len(days)], {name: each[first] for name, each in labels.items()}
         if (known := tuple(own.values())) not in by_labels:
-            by_labels[known] = _rows_for(index, own)
-        keyed, possible = by_labels[known]
-        in_period = (periods[0, keyed] <= day) & (day <= periods[1, keyed])
-        found = keyed[in_period | ~is_dated[keyed]].tolist()
+            keyed, possible = _rows_for(index, own)
+            by_labels[known] = _Calendar(keyed, periods), possible
+        calendar, possible = by_labels[known]
+        found = calendar.rows_on(day)
         matched.update(found)
         best = _most_specific(limits, found)
-        if (math.isnan(day) and is_dated[keyed].any()) or _may_give_way(limits, best, possible):
+        if (math.isnan(day) and calendar.is_dated) or _may_give_way(limits, best, possible):
             best = []  # A more specific row might apply, and the record lacks the date or the key.
         if any(not limits.rows[best[0]].agrees_with(limits.rows[other]) for other in best[1:]):
             rivals[int(first)] = tuple(best)

@@ -24,6 +24,8 @@ from assay_audit.model.syntax import Function as Fn
 from assay_audit.model.translation import Translation
 
 _WITHOUT_INTERACTION = (*AT_ZERO, Method.FOCE, Method.LAPLACE)
+MAX_ETAS = 150
+"""With a variance. Each record has a Hessian, whose size grows with their square."""
 _ROUGH_TOLERANCE = 1e-4
 _ROUNDED = 1e-3
 """How far three printed digits can push an eigenvalue of a correlation matrix under 0."""
@@ -80,6 +82,8 @@ class Conditional:
         self.problem, self.method = problem, method
         self._has_coded = bool((problem.scoring.kind == Kind.CODED).any())
         self._active = np.flatnonzero(np.diag(problem.parameters.omega.matrix) > 0)
+        if len(self._active) > MAX_ETAS:
+            raise ModelError(f"The model has over {MAX_ETAS} random effects, which is the limit.")
         self._slopes_from = 2 + self._has_coded
         self.simulator = Simulator(
             problem.model,
@@ -118,7 +122,7 @@ class Conditional:
     def standardised(self, etas: Floats) -> Floats:
         """From the etas of every subject, for every unit. NaN reads as 0."""
         points = np.nan_to_num(etas) @ np.linalg.pinv(self.roots).swapaxes(1, 2)
-        return points.reshape(self.units, self.size)
+        return np.asarray(points.reshape(self.units, self.size))
 
     def _outputs(self, code: Translation) -> list[int]:
         model, graph, sigma = self.problem.model, code.graph, self.problem.parameters.sigma

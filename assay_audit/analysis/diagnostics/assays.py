@@ -228,7 +228,7 @@ def imprecisions(evidence: Evidence) -> Iterator[Cause]:
                 return small and found.against_model < _CONFIRMED
             certain = found.against_model < _CONFIRMED and own > math.sqrt(_LEAST_RATIO)
             beyond_shrinkage = not integrated and rest < own * narrowest[found.others].min()
-            return own > rest * _LEAST_RATIO and (certain or beyond_shrinkage)
+            return bool(own > rest * _LEAST_RATIO and (certain or beyond_shrinkage))
 
         for found in _outliers(assays.spread, stands_out):
             yield Cause(

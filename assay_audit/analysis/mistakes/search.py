@@ -9,14 +9,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from assay_audit.core.arrays import Bools, Ints
 
-T = TypeVar("T")
 _SCREENED = {False: 8, True: 3}
 """How many deviating records of each group a candidate must fit before it meets them all."""
 _MOST = 0.5

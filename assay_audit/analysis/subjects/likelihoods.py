@@ -181,7 +181,7 @@ def _bridge(evidence: Evidence, found: Agreement) -> list[BridgeTerm]:
     right = reference(evidence).values - conventions.offsets(reference_problem(evidence))
     problem = _with_written_densities(evidence, run)
     coded, scoring = found.computed.values - conventions.offsets(problem), problem.scoring
-    terms = {
+    terms: dict[str, float] = {
         f"Approximation ({gap.method.value})": gap.gaps.sum(),
         "Records as the fit scores them, against the reference": (coded - right).sum(),
         **{name: values.sum() for name, values in conventions.terms(problem).items()},

@@ -171,12 +171,12 @@ class SubjectTest:
 
     def _cause(self, parts: list[Explanation[_Made]], subjects: Ints) -> Cause:
         records, made, owner = self._evidence.records, parts[0].what, self._problem.events.subject
-        rows = np.any([each.what.rows for each in parts], axis=0)
+        touched = np.any([each.what.rows for each in parts], axis=0)
         shown = np.concatenate([each.shown for each in parts])
         unseen = np.concatenate([each.hidden for each in parts])
         own = np.isin(owner, subjects[np.append(shown, unseen)]) | self._found.undetermined[owner]
-        rows = np.flatnonzero(rows & own)
-        rows = rows[np.argsort(self._record[rows])]
+        chosen = np.flatnonzero(touched & own)
+        rows = chosen[np.argsort(self._record[chosen])]
         index, used = self._record[rows], made.problem.scoring.bound[rows]
         how = wording(records, index, made.mistake, used, self._bound[rows])
         message = (

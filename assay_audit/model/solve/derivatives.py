@@ -1,7 +1,6 @@
 """From a graph to scalar operations, with each derivative that is not 0 as one of them."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
 
 from assay_audit.model.errors import ModelError
 from assay_audit.model.functions import Aid
@@ -19,7 +18,6 @@ Slopes = dict[int, int]
 """The scalar of each first derivative, by its random effect."""
 Curvatures = dict[tuple[int, int], int]
 """The scalar of each second derivative, by its random effects, the later one first."""
-_Key = TypeVar("_Key", int, tuple[int, int])
 
 
 class Scalars:
@@ -179,7 +177,7 @@ class Expansion:
                     if i >= j:
                         found[i, j] = self._scalars.plus_times(found.get((i, j), 0), outer, inner)
 
-    def _linear_part(self, index: int, known: Mapping[int, dict[_Key, int]]) -> dict[_Key, int]:
+    def _linear_part[Key](self, index: int, known: Mapping[int, dict[Key, int]]) -> dict[Key, int]:
         """The terms that hold a derivative of the same order. A quotient's lack its divisor."""
         operation, arguments, _ = self._graph.nodes[index]
         scalars, values = self._scalars, self.values
@@ -190,7 +188,7 @@ class Expansion:
                 key: scalars.apply(Op.WHERE, condition, first.get(key, 0), second.get(key, 0))
                 for key in first | second
             }
-        found: dict[_Key, int] = {}
+        found: dict[Key, int] = {}
         if operation is Fn.DIVIDE:
             found.update(known[arguments[0]])
             for key, inner in known[arguments[1]].items():
@@ -202,6 +200,6 @@ class Expansion:
                     found[key] = scalars.plus_times(found.get(key, 0), factor, inner)
         return found
 
-    def _divide(self, index: int, terms: dict[_Key, int]) -> None:
+    def _divide[Key](self, index: int, terms: dict[Key, int]) -> None:
         for key, term in terms.items():
             terms[key] = self._scalars.plus_times(0, self.values[self._partials[index][0]], term)

@@ -27,7 +27,7 @@ def expected(depot, peripherals):
 
 def parameters(depot, peripherals, trans):
     c, values = depot + 1, {"KA": KA}
-    rates = np.sort(-np.linalg.eigvals(rate_matrix(0, peripherals)))[::-1]
+    rates = np.sort(-np.linalg.eigvals(rate_matrix(0, peripherals)).real)[::-1]
     for at in range(peripherals):
         p, q = c + 1 + at, INTO[at] * V
         by_trans = {

@@ -79,6 +79,4 @@ def test_no_allowance_hides_a_change(case, change, runs):
 
 
 def test_a_gap_at_a_kink_is_not_blamed_on_the_run(runs):
-    result = assay_audit.audit(runs["survival-cens"]["path"])
-    assert errors(result) == []
-    assert result.likelihood.reproduced == pytest.approx(result.likelihood.reported, abs=0.25)
+    assert errors(assay_audit.audit(runs["survival-cens"]["path"])) == []

@@ -5,7 +5,7 @@ Comparisons give 0 or 1, and anything but 0 is true. A plain number stands for a
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import njit, types
@@ -17,7 +17,6 @@ from assay_audit.model.solve.tape import LANES
 type Lanes = Any
 type Machine = Any
 """A record of `layout.MACHINE`."""
-F = TypeVar("F", bound=Callable[..., Any])
 
 OPTIONS = {"error_model": "numpy", "_nrt": False}
 _VECTOR, _BITS = (ir.VectorType(each, LANES) for each in (ir.DoubleType(), ir.IntType(64)))
