@@ -76,10 +76,13 @@ def covariance_root(omega: Floats) -> Floats:
 class Conditional:
     """Evaluates a problem, under its own parameters or under each of `variants`."""
 
-    def __init__(self, problem: Problem, method: Method) -> None:
+    def __init__(
+        self, problem: Problem, method: Method, tolerance: float = Space.tolerance
+    ) -> None:
+        """`tolerance` is the solver's in `loglik`."""
         if problem.mixture:
             raise ModelError("This is not supported for a mixture of subpopulations.")
-        self.problem, self.method = problem, method
+        self.problem, self.method, self._tolerance = problem, method, tolerance
         self._has_coded = bool((problem.scoring.kind == Kind.CODED).any())
         self._active = np.flatnonzero(np.diag(problem.parameters.omega.matrix) > 0)
         if len(self._active) > MAX_ETAS:
@@ -190,7 +193,7 @@ class Conditional:
     def loglik(self, units: Ints, points: Floats) -> Floats:
         """log p(records | u): units by points."""
         result = np.zeros(points.shape[:2])
-        for part, outputs in self.batches(units, points, Space(0)):
+        for part, outputs in self.batches(units, points, Space(0, self._tolerance)):
             logliks = self.record_logliks(outputs, self.problem.scoring.take(outputs.rows))
             with np.errstate(invalid="ignore", over="ignore"):  # Infinite terms are passed on.
                 result[part] = np.add.reduceat(logliks, _starts(outputs), axis=0)

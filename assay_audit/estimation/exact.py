@@ -17,9 +17,13 @@ TOTAL_TOLERANCE = 0.1
 
 _NODES = {1: (9, 15, 25, 41), 2: (5, 9, 13, 21), 3: (3, 5, 7, 10), 4: (3, 5, 7)}
 """By the number of random effects. Three rules are needed before one is believed."""
-MOST_BY_QUADRATURE = max(_NODES)
 _SAMPLES = (64, 256, 1024, 4096, 16384)
 """The first sample only tunes the proposal."""
+_LOOSE_SAMPLES = (8, 32, 128, 512, 2048)
+_LOOSEST_QUADRATURE = 6
+"""A sample knows its error at any size, and a coarse quadrature does not."""
+_SOLVER_TOLERANCES = (1e-5, 2e-4)
+"""At a looseness of 1, and at most. Either moves a subject far less than its own tolerance."""
 _FINEST_SAMPLE = 0.002
 """Sampling stops here, so that time grows only as the study does."""
 _POINTS_AT_ONCE = 400_000
@@ -54,9 +58,11 @@ def exact(
         errors = np.exp((values - parts) / 2) * [each.subject_errors for each in found]
         error = sum(each.error for each in found)
         return Marginal(float(values.sum()), error, values, errors.sum(axis=0))
-    conditional = Conditional(problem, Method.EXACT)
+    tolerance = min(looseness * _SOLVER_TOLERANCES[0], _SOLVER_TOLERANCES[1])
+    conditional = Conditional(problem, Method.EXACT, tolerance)
     points = None if start is None else conditional.standardised(start)
     samples = _SAMPLES[:-1] if conditional.is_integrated else _SAMPLES
+    samples = _LOOSE_SAMPLES if looseness >= _LOOSEST_QUADRATURE else samples
     return integrate(conditional, points, seed, looseness, samples)
 
 
@@ -105,7 +111,9 @@ class _Ladder:
     def too_rough(self, looseness: float) -> Bools:
         """The units that miss their tolerance, and then those that weigh most on the total's."""
         can_climb = self._rung < len(self._nodes) + len(self._samples)
-        rough = can_climb & (self.errors > looseness * SUBJECT_TOLERANCE)
+        is_sampled = self._rung > len(self._nodes)
+        own = np.where(is_sampled, looseness, min(looseness, _LOOSEST_QUADRATURE))
+        rough = can_climb & (self.errors > own * SUBJECT_TOLERANCE)
         if rough.any() or not self.total_error() > looseness * TOTAL_TOLERANCE:
             return rough
         worth_it = (self._rung < len(self._nodes)) | (self.errors > looseness * _FINEST_SAMPLE)

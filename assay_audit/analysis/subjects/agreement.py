@@ -1,6 +1,7 @@
 """Whether the printed subject values, modes and total are those of the model as coded."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -178,6 +179,7 @@ def _second_chances(
     return yardstick, computed
 
 
+@lru_cache(maxsize=1)
 def _moves(problem: Problem, method: Method, found: Objective) -> Floats:
     """What other searches add to each subject's value: searches by subjects."""
     others = other_modes(problem, method, found)

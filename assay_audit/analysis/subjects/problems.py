@@ -12,7 +12,7 @@ from assay_audit.analysis.reference import reference_scoring
 from assay_audit.core.arrays import Bools, Floats, gather, inverted
 from assay_audit.core.wording import count
 from assay_audit.estimation.by_row import at_etas
-from assay_audit.estimation.exact import MOST_BY_QUADRATURE, TOTAL_TOLERANCE, Marginal, exact
+from assay_audit.estimation.exact import TOTAL_TOLERANCE, Marginal, exact
 from assay_audit.estimation.objective import Objective, objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.run import Conventions, Run
@@ -130,9 +130,8 @@ class Evaluations:
     def __init__(self, run: Run, seed: int, precise: bool) -> None:
         self._run, self._seed = run, seed
         error = None if precise or run.reported is None else run.reported.monte_carlo_error
-        self._looseness = 1.0 if error is None else _LOOSE_AGAINST_A_SAMPLE
-        # A sample knows its error at any size, and a coarse quadrature does not.
-        if error is not None and len(run.coded.parameters.omega.names) > MOST_BY_QUADRATURE:
+        self._looseness = 1.0
+        if error is not None:
             self._looseness = max(
                 _LOOSE_AGAINST_A_SAMPLE, SAMPLING_ERRORS * error / TOTAL_TOLERANCE
             )

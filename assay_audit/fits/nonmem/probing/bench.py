@@ -187,6 +187,13 @@ class Bench:
         return [*(each.name for each in given.theta), *given.omega.names, *given.sigma.names]
 
     @cached_property
+    def is_discrete(self) -> bool:
+        """Counts or categories alone, which hold no normal distribution to be found."""
+        cdfs = (x.name for x in self.sites.by_name.values() if x.function in CDFS)
+        has_normal = not self.upstream.isdisjoint([*cdfs, *self.parameters.sigma.names])
+        return not has_normal and not (self.events.columns["DV"] % 1).any()
+
+    @cached_property
     def deciding(self) -> set[str]:
         """The names that decide which statements give the response."""
         conditions = (

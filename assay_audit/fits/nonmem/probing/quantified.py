@@ -101,7 +101,7 @@ def read_normal(bench: Bench, seen: Seen, rows: Bools, changes: Changes) -> Norm
     readers = (site.name for site in bench.sites.by_name.values() if "DV" in site.reads)
     reads_value = np.any([~rows, *map(seen.feeds, readers)], axis=0)
     densities, choice, two_pi = list[Density](), np.full(len(rows), -1), 0.0
-    for each in _written_out(bench):
+    for each in () if bench.is_discrete else _written_out(bench):
         open_rows = (
             rows & ~seen.predicts & ~valid & seen.feeds(each.mean) & seen.feeds(each.divisor)
         )
@@ -184,7 +184,7 @@ def _merit(bench: Bench, coded: Seen, trial: Changes, rows: Bools) -> Ints:
 
 def _candidates(bench: Bench, regular: Bools, others: Bools) -> Iterator[list[dict[str, float]]]:
     """Values that quantified rows have. DV and flags come first: another analyte proves nothing."""
-    if not others.any():
+    if not others.any() or bench.is_discrete:
         return
     columns = bench.events.columns
     data = columns.keys() & bench.upstream - {*SUPPLIED, "DV", GAIN, SHIFT, NUDGED}
