@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from assay_audit.core.errors import InputError
     from assay_audit.data.schemas import limits_schema, records_schema
     from assay_audit.estimation.marginal import marginal
+    from assay_audit.fixing import fix
     from assay_audit.likelihood import contributions, residual_sd
     from assay_audit.result import Result
 
@@ -20,6 +21,7 @@ __all__ = [
     "audit",
     "check",
     "contributions",
+    "fix",
     "limits_schema",
     "marginal",
     "records_schema",
@@ -33,6 +35,7 @@ _MODULES = {
     "audit": "api",
     "check": "api",
     "contributions": "likelihood",
+    "fix": "fixing",
     "limits_schema": "data.schemas",
     "marginal": "estimation.marginal",
     "records_schema": "data.schemas",

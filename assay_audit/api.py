@@ -36,15 +36,19 @@ def check(
     """
     several = isinstance(data, Sequence) and not isinstance(data, str)
     named = [_data(each) for each in (data if several else [data])]  # type: ignore[arg-type,union-attr]
-    inputs = _inputs(config, options)
+    inputs = inputs_of(config, options)
+    result = run_check(named, inputs, describe_call("check", named, {"config": config, **options}))
+    result.write_as(inputs.config)
+    return result
+
+
+def run_check(named: list[Data], inputs: Inputs, call: str) -> Result:
     refuse_to_overwrite(inputs.config, named)
     pooled = inputs.records(named)
     require_one_end_point(pooled)
     request = Request(method=inputs.config.bql_method)
     evidences = [Evidence(records, request=request, pooled=pooled) for records in pooled]
-    return _conclude(
-        evidences, inputs, describe_call("check", named, {"config": config, **options})
-    )
+    return _conclude(evidences, inputs, call)
 
 
 def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Result:
@@ -53,9 +57,17 @@ def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Resu
     `fit` is a table with a prediction and a log-likelihood per record (a path or a DataFrame), a
     NONMEM control stream, a Monolix project, an nlmixr2 export, posterior draws, or a table of
     subject log-likelihoods. The options are as for `check`, and `data`, `residual`, `sd`,
-    `model`, `sample`, `seed`, `by`, `before_run`, `exact` and `impact`.
+    `model`, `sample`, `seed`, `by`, `before_run`, `exact`, `impact` and `sensitivity`.
     """
-    inputs, named = _inputs(config, options), _data(fit)
+    inputs, named = inputs_of(config, options), _data(fit)
+    result = run_audit(
+        named, inputs, describe_call("audit", [named], {"config": config, **options})
+    )
+    result.write_as(inputs.config)
+    return result
+
+
+def run_audit(named: Data, inputs: Inputs, call: str, *, evaluates: bool = True) -> Result:
     settings, fit_options = inputs.config, inputs.fit_options(named)
     refuse_to_overwrite(settings, [named, *inputs.read.inputs])
     with noting_reads(inputs.read.add):
@@ -69,10 +81,11 @@ def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Resu
         by=tuple(settings.by),
         exact=settings.exact,
         impact=settings.impact,
+        sensitivity=settings.sensitivity,
         method=settings.bql_method,
         before_run=settings.before_run,
+        evaluates=evaluates,
     )
-    call = describe_call("audit", [named], {"config": config, **options})
     return _conclude([Evidence(audited.records, audited, request)], inputs, call)
 
 
@@ -80,7 +93,7 @@ def _data(given: Input) -> Data:
     return given if isinstance(given, pd.DataFrame) else Path(given)
 
 
-def _inputs(config: PathLike | None, options: dict[str, Any]) -> Inputs:
+def inputs_of(config: PathLike | None, options: dict[str, Any]) -> Inputs:
     path = None if config is None else Path(config)
     inputs = Inputs(*load_config(path, options), folder=path.parent if path else Path())
     if path:
@@ -90,16 +103,22 @@ def _inputs(config: PathLike | None, options: dict[str, Any]) -> Inputs:
 
 def _with_fit(result: Result, evidence: Evidence, judgement: Judgement) -> Result:
     from assay_audit.analysis.diagnostics.frequency import diagnostics
+    from assay_audit.analysis.refits.impact import impact
+    from assay_audit.analysis.refits.sensitivity import sensitivity
     from assay_audit.analysis.summary import fit as fit_summary
 
-    impact, notes = fit_summary.impact(evidence, judgement.unmended)
+    moved, notes = fit_summary.refitted(impact, "impact", evidence, judgement.unmended)
+    by_method, more = fit_summary.refitted(sensitivity, "sensitivity", evidence, judgement.unmended)
+    notes = [*(note for each in (moved, by_method) if each for note in each.notes), *notes, *more]
     assumptions = [*result.assumptions, *fit_summary.assumptions(evidence), *notes]
     return replace(
         result,
         assumptions=list(dict.fromkeys(assumptions)),
         fit=fit_summary.fit_summary(evidence),
         likelihood=fit_summary.likelihood(evidence, judgement.gaps),
-        impact=impact,
+        impact=moved.rows if moved else None,
+        impact_exposure=moved.exposure if moved else None,
+        sensitivity=by_method.rows if by_method else None,
         diagnostics=diagnostics(evidence),
     )
 
@@ -150,6 +169,4 @@ def _conclude(evidences: list[Evidence], inputs: Inputs, call: str) -> Result:
     )
     if first.audited:
         result = _with_fit(result, first, judgement)
-    result = with_writable_names(result)
-    result.write(report=config.report, json=config.json_file, records=config.records)
-    return result
+    return with_writable_names(result)

@@ -248,6 +248,7 @@ def check(data: tuple[Path, ...], **options: Any) -> None:
 @click.option("--before-run", is_flag=True, default=None, help="Audit data and code alone.")
 @click.option("--exact", is_flag=True, default=None, help="Add the exact marginal likelihood.")
 @click.option("--impact", is_flag=True, default=None, help="Add the corrected estimates.")
+@click.option("--sensitivity", is_flag=True, default=None, help="Refit under each BQL method.")
 def audit(fit: Path, **options: Any) -> None:
     """Check a fit's data, then its likelihood.
 
@@ -258,6 +259,23 @@ def audit(fit: Path, **options: Any) -> None:
     from assay_audit import api
 
     _run(api.audit, fit, options)
+
+
+@main.command()
+@click.argument("path", metavar="INPUT", type=PATH)
+@click.option("--into", type=PATH, required=True, metavar="DIR", help="Where to write the copies.")
+@_checking
+@_file("--data", "The data, where INPUT does not hold or name them.")
+@_file("--model", "The model, where INPUT does not hold or name it.")
+def fix(path: Path, **options: Any) -> None:
+    """Write corrected copies of data and code, and audit them.
+
+    INPUT is a data file, a NONMEM control stream, a Monolix project or a folder exported from
+    nlmixr2. With --method, a NONMEM run is converted to that BQL method. No input is changed.
+    """
+    from assay_audit import fixing
+
+    _run(fixing.fix, path, options)
 
 
 @main.command()

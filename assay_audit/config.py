@@ -22,7 +22,7 @@ from pydantic_core import ErrorDetails
 
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import MEGABYTE, read_text
-from assay_audit.core.results import BqlMethod
+from assay_audit.core.findings import BqlMethod
 from assay_audit.core.wording import listing, quoted, suggestion
 from assay_audit.data.names import ROLES
 from assay_audit.data.settings import DateOrder, Decimal, Meaning, Scale, Substitution
@@ -240,6 +240,8 @@ class Config(DataSettings):
     """Add the exact marginal likelihood."""
     impact: bool = False
     """Add the estimates under the right likelihood."""
+    sensitivity: bool = False
+    """Add the estimates under each BQL method."""
     report: File | None = None
     """Where to write the HTML report."""
     json_file: File | None = Field(default=None, alias="json")

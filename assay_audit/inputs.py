@@ -55,6 +55,10 @@ class Inputs:
             (data, self.from_file.overridden_by(s).overridden_by(self.given)) for data, s in pairs
         ]
 
+    def settings_for(self, path: Path) -> Config:
+        """With those of the file's own section, so that they hold for a copy of it too."""
+        return self.config.overridden_by(self.data_files([self.config.data or path])[0][1])
+
     def records(self, named: list[Data]) -> tuple[Records, ...]:
         files = self.data_files(named)
         # The data are parsed while the limits, and the libraries that validate them, are loaded.

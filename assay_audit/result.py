@@ -53,6 +53,21 @@ class Result(Assessment):
         _require_free([Path(path) for path, _ in wanted if path], self._inputs)
         write_together({Path(path): render() for path, render in wanted if path})
 
+    def write_as(self, config: Config) -> None:
+        self.write(report=config.report, json=config.json_file, records=config.records)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._evidences[0]
+
+    @property
+    def affected(self) -> Sequence[Affected]:
+        return self._affected
+
+    @property
+    def inputs(self) -> Sequence[Data]:
+        return self._inputs
+
     def _saved(self, path: Destination, content: bytes) -> str:
         if path:
             _require_free([Path(path)], self._inputs)

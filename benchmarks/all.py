@@ -8,7 +8,7 @@ from timing import SHARED
 
 NEED_THE_CORPUS = ("nonmem.py", "impact.py")
 
-for script in ("speed.py", "marginal.py", *NEED_THE_CORPUS):
+for script in ("speed.py", "marginal.py", "sensitivity.py", *NEED_THE_CORPUS):
     print(f"\n## {script}", flush=True)
     if script in NEED_THE_CORPUS and not (SHARED / "corpus").is_dir():
         print("Skipped: the corpus is not beside the checkout.")

@@ -61,15 +61,15 @@ writeLines(format(c(seconds, fit$objf), digits = 12), "result.txt")
 """
 
 
-def simulate(subjects):
+def simulate(subjects, random=None, observe=None):
     """Nine samples a subject after 100 mg by mouth, by one of three assays."""
-    random = np.random.default_rng(subjects)
+    random = random or np.random.default_rng(subjects)
     times = np.array([0, 0.5, 1, 2, 4, 8, 12, 24, 36, 48])
     etas = random.normal(0, [0.4, 0.3, 0.2], (subjects, 3))
     ka, clearance, volume = ([1, 4, 40] * np.exp(etas)).T[:, :, None]
     k = clearance / volume
     median = 100 / volume * ka / (ka - k) * (np.exp(-k * times) - np.exp(-ka * times))
-    value = median * np.exp(random.normal(0, 0.2, median.shape))
+    value = observe(median) if observe else median * np.exp(random.normal(0, 0.2, median.shape))
     limit, dose = np.resize([0.05, 0.1, 0.25], subjects)[:, None], np.tile(times == 0, subjects)
     return pd.DataFrame(
         {

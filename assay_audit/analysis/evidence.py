@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import cast
 
-from assay_audit.core.findings import Source
-from assay_audit.core.results import BqlMethod
+from assay_audit.core.findings import BqlMethod, Source
 from assay_audit.data.records import Records
 from assay_audit.fits.fit import Fit
 
@@ -37,9 +36,12 @@ class Request:
     by: tuple[str, ...] = ()
     exact: bool = False
     impact: bool = False
+    sensitivity: bool = False
     method: BqlMethod | None = None
     """The planned treatment of BQL records."""
     before_run: bool = False
+    evaluates: bool = True
+    """False where only the findings on data and code are wanted, and no objective."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,9 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from bs4.dammit import UnicodeDammit
 
@@ -53,11 +55,41 @@ def reading(path: Path, max_bytes: int = MAX_FILE_BYTES) -> Iterator[None]:
         raise InputError(path, "", cause, "Check the path and its permissions.") from error
 
 
+def _decoded(content: bytes) -> UnicodeDammit:
+    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"])
+
+
 def decode(content: bytes) -> str:
     """The text of bytes saved as Unicode or in Windows' Western encoding."""
-    return (
-        UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
-    )
+    return _decoded(content).unicode_markup or ""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A file's text, with what it takes to write it back in the same way."""
+
+    text: str
+    encoding: str = "utf-8"
+    mark: bytes = b""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with reading(path):
+            content = path.read_bytes()
+        found = _decoded(content)
+        mark = content[: len(content) - len(found.detector.markup)]
+        return cls(found.unicode_markup or "", found.original_encoding or "utf-8", mark)
+
+    @property
+    def unix_text(self) -> str:
+        return self.text.replace("\r\n", "\n").replace("\r", "\n")
+
+    def encoded(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding)
+
+    def with_lines(self, text: str) -> bytes:
+        """From a text whose lines end in a line feed."""
+        return self.encoded(text.replace("\n", "\r\n") if "\r\n" in self.text else text)
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:

@@ -6,6 +6,8 @@ from typing import Literal
 
 Source = Literal["data", "fit"]
 
+BqlMethod = Literal["M1", "M2", "M3", "M4", "M5", "M6", "M7", "M7+"]
+
 
 class Verdict(StrEnum):
     PASS = "pass"

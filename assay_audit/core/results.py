@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from assay_audit.core.accounts import LedgerEntry, SourceAccount
-from assay_audit.core.findings import AppliedWaiver, Check, Finding, Source, Verdict
+from assay_audit.core.estimates import Exposure, Impact, Sensitivity
+from assay_audit.core.findings import AppliedWaiver, BqlMethod, Check, Finding, Source, Verdict
 
 SCHEMA_VERSION = 1
-BqlMethod = Literal["M1", "M2", "M3", "M4", "M5", "M6", "M7", "M7+"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,22 +148,6 @@ class Likelihood:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Impact:
-    """One parameter as reported, and as it would be under the right likelihood."""
-
-    parameter: str
-    reported: float
-    corrected: float
-    change_percent: float | None = None
-    change_in_standard_errors: float | None = None
-    standard_error: float | None = None
-    corrected_standard_error: float | None = None
-    fixed: bool = False
-    logarithm: bool = False
-    """The model takes exp() of it, and `change_percent` is that of the result."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class FrequencyGroup:
     """BQL counts in one group: observed, and predicted with a 95% interval."""
 
@@ -257,5 +241,8 @@ class Assessment:
     fit: FitSummary | None = None
     likelihood: Likelihood | None = None
     impact: list[Impact] | None = None
+    impact_exposure: Exposure | None = None
+    """Under the reported estimates, as ratios to that under the corrected ones."""
+    sensitivity: list[Sensitivity] | None = None
     diagnostics: Diagnostics | None = None
     provenance: Provenance

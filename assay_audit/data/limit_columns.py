@@ -82,9 +82,9 @@ class LimitReader:
                 " --map value=NAME too, or give the intended limit with --lloq.",
             )
 
-    def in_texts(self, results: list[Results]) -> tuple[Stated, ...]:
+    def in_texts(self, results: list[Results]) -> dict[str, Stated]:
         """The limits in each column of result text that has any."""
-        limits = []
+        limits = {}
         for each in results:
             if each.limit.tokens.null_count < len(each.limit.tokens):
                 unit = self._unit_of(each.column.name, is_limit=False)
@@ -92,8 +92,8 @@ class LimitReader:
                 as_value = self.in_log10 or each.column.name == self.layout.roles["value"]
                 scale = self.scale if as_value else "linear"
                 limit = Stated.of(each.limit, scale).times(factor, scale)
-                limits.append(limit.logged(self.scale) if scale == "linear" else limit)
-        return tuple(limits)
+                limits[each.column.name] = limit.logged(self.scale) if scale == "linear" else limit
+        return limits
 
     def _numbers(self, column: Column) -> tuple[Numbers, Column]:
         """The numbers of cells such as '0.05' and '0.05 ng/mL', and the units in them."""

@@ -53,7 +53,7 @@ class Records:
     unit_is_stated: bool
     column_limit: Stated
     """The limit column. This and the next two are in the record's unit, on `scale`."""
-    text_limits: tuple[Stated, ...]
+    text_limits: Mapping[str, Stated]
     upper_limit: Stated
     incompatible_limit_unit: Bools
     intended: Intended
@@ -146,7 +146,7 @@ class Records:
 
     @cached_property
     def text_limit(self) -> Stated:
-        return reduce(Stated.otherwise, self.text_limits, Stated.absent(len(self)))
+        return reduce(Stated.otherwise, self.text_limits.values(), Stated.absent(len(self)))
 
     @cached_property
     def own_limit(self) -> Stated:

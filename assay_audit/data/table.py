@@ -47,6 +47,8 @@ class Table:
     """What the file holds beside this table that may be results."""
     units: Mapping[str, str] = field(default_factory=dict)
     """From a row of units under the header."""
+    separator: str = ""
+    """Of delimited text."""
     added: frozenset[str] = frozenset()
     """The columns whose cells stand on none of the file's rows."""
 

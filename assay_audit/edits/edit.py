@@ -6,7 +6,7 @@ from dataclasses import dataclass
 Span = tuple[int, int]
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Edit:
     span: Span
     """Offsets into the file's decoded text. An empty span inserts."""
@@ -22,7 +22,7 @@ class Correction:
 
 
 def applied(text: str, edits: Iterable[Edit]) -> str:
-    """The edits must not overlap."""
-    for edit in sorted(edits, reverse=True):
+    """The edits must not overlap. Insertions at one place keep their order."""
+    for edit in sorted(edits, key=lambda each: each.span)[::-1]:
         text = text[: edit.span[0]] + edit.text + text[edit.span[1] :]
     return text

@@ -18,7 +18,7 @@ from assay_audit.model.errors import ModelError
 from assay_audit.model.jets import Jet, Space
 from assay_audit.model.model import Form
 from assay_audit.model.parameters import Parameters
-from assay_audit.model.program import mean_and_sd, residual_slopes
+from assay_audit.model.program import mean_and_sd, residual_slopes, with_additive_rise
 from assay_audit.model.simulator import Outputs, Simulator
 from assay_audit.model.syntax import Function as Fn
 from assay_audit.model.translation import Translation
@@ -130,6 +130,8 @@ class Conditional:
     def _outputs(self, code: Translation) -> list[int]:
         model, graph, sigma = self.problem.model, code.graph, self.problem.parameters.sigma
         mean, sd = mean_and_sd(code, code.node(model.response), sigma)
+        if self.problem.sd_rise:
+            sd = with_additive_rise(code, mean, sd, self.problem.sd_rise)
         slopes = []
         if self.problem.correlation or self.method is Method.FO_INTERACTION:
             slopes = residual_slopes(code, code.node(model.response), sigma)

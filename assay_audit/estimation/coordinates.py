@@ -72,13 +72,16 @@ def quantities(parameters: Parameters, like: Parameters) -> list[Parameter]:
 
 def _of_block(block: Block, pattern: Floats) -> Iterator[Parameter]:
     sd, as_sd = np.sqrt(np.diag(block.covariance)), block.reported_as_sd
+    said = block.meanings or ("",) * len(sd)
     for i, j in zip(*np.nonzero(np.tril(pattern)), strict=True):
-        value, pair = float(block.covariance[i, j]), f"{block.names[j]}, {block.names[i]}"
+        value, both = float(block.covariance[i, j]), dict.fromkeys((j, i))
+        kind = (("covariance", "variance"), ("correlation", "SD"))[as_sd][int(i == j)]
+        name = f"{kind} of {', '.join(block.names[at] for at in both)}"
+        meaning = f"{kind} of {', '.join(said[at] for at in both)}" * bool(said[i] and said[j])
         if i == j:
-            name = block.labels[i] if block.labels else ""
-            name = name or f"{'SD' if as_sd else 'variance'} of {block.names[i]}"
-            yield Parameter(name, float(sd[i]) if as_sd else value, lower=0)
+            name = (block.labels[i] if block.labels else "") or name
+            yield Parameter(name, float(sd[i]) if as_sd else value, lower=0, meaning=meaning)
         elif as_sd:
-            yield Parameter(f"correlation of {pair}", value / float(sd[i] * sd[j]), -1, 1)
+            yield Parameter(name, value / float(sd[i] * sd[j]), -1, 1, meaning=meaning)
         else:
-            yield Parameter(f"covariance of {pair}", value)
+            yield Parameter(name, value, meaning=meaning)

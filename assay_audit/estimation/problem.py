@@ -76,6 +76,8 @@ class Problem:
     correlation: Correlation | None = None
     mixture: Mixture | None = None
     prior: Prior | None = None
+    sd_rise: str = ""
+    """A column that says by how much the additive part of each row's SD is raised."""
 
     @property
     def penalty(self) -> float:

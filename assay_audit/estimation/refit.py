@@ -1,4 +1,4 @@
-"""Estimation of the population parameters by Laplace's method.
+"""Estimation of the population parameters by Laplace's method, or by FOCEi.
 
 All the parameter sets of a gradient, a line search or a Hessian are evaluated in one batch.
 SciPy's L-BFGS-B and SLSQP stop 2 to 4 short of the minimum where subjects have flat peaks.
@@ -46,9 +46,14 @@ class Refit:
     minus2ll: float
 
 
-def refit(problem: Problem, etas: Floats | None = None, task: str = "Refitting") -> Refit:
+def refit(
+    problem: Problem,
+    etas: Floats | None = None,
+    task: str = "Refitting",
+    method: Method = Method.LAPLACE_INTERACTION,
+) -> Refit:
     """Start at the problem's parameters. Raises `ModelError` if the search does not converge."""
-    surface = _Surface(problem, etas)
+    surface = _Surface(problem, etas, method)
     start = surface.coordinates.start
     for _ in range(_MAX_SADDLES):
         optimum, value, scale = _minimise(surface, start, task)
@@ -66,9 +71,9 @@ def refit(problem: Problem, etas: Floats | None = None, task: str = "Refitting")
 class _Surface:
     """Each subject's objective as a function of the free parameters."""
 
-    def __init__(self, problem: Problem, etas: Floats | None) -> None:
+    def __init__(self, problem: Problem, etas: Floats | None, method: Method) -> None:
         self._problem, self.coordinates = problem, Coordinates(problem.parameters)
-        self._conditional = conditional = Conditional(problem, Method.LAPLACE_INTERACTION)
+        self._conditional = conditional = Conditional(problem, method)
         zeros = np.zeros((problem.subjects, conditional.size))
         self.modes = zeros if etas is None else conditional.standardised(etas)
 
@@ -86,7 +91,9 @@ class _Surface:
             found = approximate(
                 self._conditional, np.tile(self.modes, (len(part), 1)), precise=True
             )
-            curvature = np.linalg.eigvalsh(np.nan_to_num(found.local.hessian, posinf=0, neginf=0))
+            curvature = np.linalg.eigvalsh(
+                np.nan_to_num(found.local.information, posinf=0, neginf=0)
+            )
             # The logarithm of a vanishing curvature is a pit that would draw the search.
             rounded = np.where(curvature < _FLAT, (_FLAT + curvature**2 / _FLAT) / 2, curvature)
             values.append((found.local.value + np.log(rounded).sum(axis=1)).reshape(len(part), -1))

@@ -30,7 +30,8 @@ _SNIFFED_BYTES = 2**20
 
 
 def read_fit(fit: Path | pd.DataFrame, options: FitOptions) -> Fit:
-    name = _reader(fit, options)
+    name = reader_of(fit)
+    name = "subjects" if name == "table" and options.model and isinstance(fit, Path) else name
     if options.before_run and name not in _READERS_OF_CODE:
         cause = "this fit is a set of results, and holds no code for BQL records."
         remedy = "Give a control stream, a Monolix project or an nlmixr2 folder, or use check."
@@ -43,7 +44,7 @@ def read_fit(fit: Path | pd.DataFrame, options: FitOptions) -> Fit:
     return result
 
 
-def _reader(fit: Path | pd.DataFrame, options: FitOptions) -> str:
+def reader_of(fit: Path | pd.DataFrame) -> str:
     if isinstance(fit, pd.DataFrame):
         return "table"
     if fit.is_dir():
@@ -69,4 +70,4 @@ def _reader(fit: Path | pd.DataFrame, options: FitOptions) -> str:
     header = next((line for line in lines if line and not line.startswith("#")), "")
     if "LP__" in header or header.count(".2") + header.count("[2]") > 1 or "LOG_LIK[" in header:
         return "posterior.reader"
-    return "subjects" if options.model else "table"
+    return "table"

@@ -135,6 +135,8 @@ class ProbedCode:
     """Why the treatment of some records, or of all, could not be told."""
     idle_branch: bool = False
     """The code has a censored branch, which scores no record."""
+    combines_probabilities: bool = False
+    """A record's likelihood is made of more than one probability, as under M4."""
     lacks_laplace: bool = False
     """It gives records a likelihood of their own, and the estimation method allows none."""
     misplaced: tuple[Misplaced, ...] = ()

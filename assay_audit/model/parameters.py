@@ -22,6 +22,8 @@ class Parameter:
     fixed: bool = False
     label: str = ""
     """What users call it, where that is not its name."""
+    meaning: str = ""
+    """What it stands for, as a comment says."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ class Block:
     """The index of an earlier block of the same matrix, whose covariance this one shares."""
     labels: tuple[str, ...] = ()
     """What users call each variable's variance, or its SD."""
+    meanings: tuple[str, ...] = ()
+    """What each variable stands for, as comments say."""
     reported_as_sd: bool = False
     """The tool reports SDs and correlations, not variances and covariances."""
 

@@ -9,8 +9,12 @@ from assay_audit.model.errors import ModelError
 from assay_audit.model.graph import ORDERINGS
 from assay_audit.model.model import Input, Model
 from assay_audit.model.parameters import BlockMatrix
+from assay_audit.model.symbols import Symbol
 from assay_audit.model.syntax import Function as Fn
 from assay_audit.model.translation import Source, Translation
+
+_STRAIGHT = 1e-9
+"""An SD that bends by less than this share of its additive part is linear in the prediction."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,29 @@ def mean_and_sd(code: Translation, response: int, sigma: BlockMatrix) -> tuple[i
         parts = (apply(Fn.MULTIPLY, product, covariance) for _, product, covariance in terms)
         sd = apply(Fn.SQRT, reduce(lambda a, b: apply(Fn.ADD, a, b), parts, graph.zero))
     return _at_zero_residuals(code, response, sigma), sd
+
+
+def with_additive_rise(code: Translation, mean: int, sd: int, column: str) -> int:
+    """The SD with its value at a prediction of 0 raised. Its parts add as SDs or as variances."""
+    graph, predictions, pending = code.graph, set(), [mean]
+    while pending:
+        predictions.add(node := pending.pop())
+        operation, arguments, _ = graph.nodes[node]
+        pending += set(arguments[1:] * (operation is Fn.WHERE)) - predictions
+    keys = ((node, graph.nodes[node].key) for node in graph.leaves([sd]))
+    predictions |= {n for n, key in keys if isinstance(key, tuple) and key[0] is Source.AMOUNT}
+
+    def at(factor: float) -> Symbol:
+        nodes = predictions - graph.constants.keys()
+        scaled = {node: (Symbol(graph, node) * factor).node for node in nodes}
+        return Symbol(graph, graph.substitute(sd, scaled))
+
+    additive, whole, rise = at(0), at(1), Symbol(graph, code.leaf(Source.GIVEN, column))
+    bend = graph.apply(Fn.ABS, (at(2) - whole * 2 + additive).node)
+    as_sds = graph.apply(Fn.LESS, bend, (additive * _STRAIGHT).node)
+    as_variances = graph.apply(Fn.SQRT, (whole * whole + (additive * 2 + rise) * rise).node)
+    raised = graph.apply(Fn.WHERE, as_sds, (whole + rise).node, as_variances)
+    return graph.apply(Fn.WHERE, rise.node, raised, sd)
 
 
 class Program:

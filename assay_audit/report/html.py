@@ -11,7 +11,7 @@ from assay_audit.core import wording
 from assay_audit.core.findings import CheckStatus
 from assay_audit.core.results import Assessment
 from assay_audit.core.version import __version__
-from assay_audit.report import accounts, phrases, tables
+from assay_audit.report import accounts, estimates, phrases, tables
 from assay_audit.report.document import Document
 from assay_audit.rules import RULES
 
@@ -71,6 +71,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         accounts=accounts,
+        estimates=estimates,
         phrases=phrases,
         tables=tables,
         count=wording.count,

@@ -114,22 +114,14 @@ def method(fit: FitSummary) -> str:
     return f"{found}, {planned}" if found else planned
 
 
-def stakes(assessment: Assessment) -> str:
-    """How much the errors matter, where that is known."""
-    likelihood, sentences = assessment.likelihood, []
+def cost_of_errors(assessment: Assessment) -> str:
+    likelihood = assessment.likelihood
     costs = [f.cost for f in assessment.findings if _decides(f) and f.cost is not None]
-    if likelihood and costs:
-        initial = " at the initial estimates" * (not has_results(assessment))
-        change = decimals(-sum(costs), 2, "+")
-        sentences.append(f"Mending the errors changes {likelihood.scale} by {change}{initial}.")
-    moved = [x for x in assessment.impact or () if x.change_percent and not x.fixed]
-    if moved:
-        most = max(moved, key=lambda x: abs(x.change_in_standard_errors or 0))
-        in_errors = most.change_in_standard_errors
-        size = f" ({decimals(in_errors, 1, '+')} standard errors)" if in_errors else ""
-        change = decimals(most.change_percent, 1, "+")
-        sentences.append(f"The estimate that moves most is {most.parameter}, by {change}%{size}.")
-    return " ".join(sentences)
+    if not (likelihood and costs):
+        return ""
+    initial = " at the initial estimates" * (not has_results(assessment))
+    change = decimals(-sum(costs), 2, "+")
+    return f"Mending the errors changes {likelihood.scale} by {change}{initial}."
 
 
 def has_results(assessment: Assessment) -> bool:

@@ -9,12 +9,7 @@ from functools import cached_property
 import pandas as pd
 
 from assay_audit.core.findings import Finding
-from assay_audit.core.results import (
-    AssayGroup,
-    Diagnostics,
-    Impact,
-    SubjectLikelihood,
-)
+from assay_audit.core.results import AssayGroup, Diagnostics, SubjectLikelihood
 from assay_audit.report.document import Document
 from assay_audit.report.phrases import ABSENT, decimals, share, shortened, significant
 
@@ -58,16 +53,16 @@ class Table:
         return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
-def _table(columns: Iterable[Column], total: int, marked: Sequence[bool] = ()) -> Table:
+def filled_table(columns: Iterable[Column], total: int, marked: Sequence[bool] = ()) -> Table:
     filled = [column for column in columns if any(cell != ABSENT for cell in column.cells)]
     return Table(filled, total, marked)
 
 
-def _words(title: str, cells: Iterable[str | None]) -> Column:
+def words(title: str, cells: Iterable[str | None]) -> Column:
     return Column(title, [shortened(cell, _LONGEST_CELL) if cell else ABSENT for cell in cells])
 
 
-def _numbers(title: str, cells: Iterable[str]) -> Column:
+def numbers(title: str, cells: Iterable[str]) -> Column:
     return Column(title, list(cells), numeric=True)
 
 
@@ -77,27 +72,27 @@ def assay_table(assays: list[AssayGroup]) -> Table:
     in_data = [(x.observations_in_data or x.observations, x.bql_in_data or x.bql) for x in shown]
     several_files = len({group.file for group in assays}) > 1
     columns = [
-        _words("File", (group.file if several_files else None for group in shown)),
-        *(_words(role.capitalize(), (group.keys.get(role) for group in shown)) for role in roles),
-        _words("Intended limit", (group.intended or "not given" for group in shown)),
-        _words("Source", (group.source for group in shown)),
-        _words("Conversion", (group.conversion for group in shown)),
-        _words(
+        words("File", (group.file if several_files else None for group in shown)),
+        *(words(role.capitalize(), (group.keys.get(role) for group in shown)) for role in roles),
+        words("Intended limit", (group.intended or "not given" for group in shown)),
+        words("Source", (group.source for group in shown)),
+        words("Conversion", (group.conversion for group in shown)),
+        words(
             "Limits found",
             (_limits(group.limits_found, group.unit) or "none stated" for group in shown),
         ),
-        _words("Limits used", (_limits(group.limits_used, group.unit) for group in shown)),
-        _words("Agrees", ("no" if group.disagrees else None for group in shown)),
-        _numbers("Records", (f"{records:,}" for records, _ in in_data)),
-        _numbers("BQL", (f"{bql:,}" for _, bql in in_data)),
-        _numbers("Share", (share(bql, records) for records, bql in in_data)),
+        words("Limits used", (_limits(group.limits_used, group.unit) for group in shown)),
+        words("Agrees", ("no" if group.disagrees else None for group in shown)),
+        numbers("Records", (f"{records:,}" for records, _ in in_data)),
+        numbers("BQL", (f"{bql:,}" for _, bql in in_data)),
+        numbers("Share", (share(bql, records) for records, bql in in_data)),
     ]
     if in_data != [(group.observations, group.bql) for group in shown]:
         columns += [
-            _numbers("Records in fit", (f"{group.observations:,}" for group in shown)),
-            _numbers("BQL in fit", (f"{group.bql:,}" for group in shown)),
+            numbers("Records in fit", (f"{group.observations:,}" for group in shown)),
+            numbers("BQL in fit", (f"{group.bql:,}" for group in shown)),
         ]
-    return _table(columns, len(assays), [group.disagrees for group in shown])
+    return filled_table(columns, len(assays), [group.disagrees for group in shown])
 
 
 def _limits(limits: list[float], unit: str) -> str:
@@ -120,7 +115,7 @@ def finding_tables(document: Document, findings: list[Finding]) -> list[Table]:
         own = (candidates["file"] == finding.file) & candidates["row"].isin(finding.rows[:each])
         own &= candidates["findings"].str.contains(finding.rule, regex=False)  # A row may be wide.
         records = candidates[own].head(each)
-        tables.append(_table(_record_columns(document, finding, records), len(finding.rows)))
+        tables.append(filled_table(_record_columns(document, finding, records), len(finding.rows)))
     return tables
 
 
@@ -148,15 +143,15 @@ def _record_columns(document: Document, finding: Finding, records: pd.DataFrame)
     shown = records.assign(status=records["status"].astype("str").replace("bql", "BQL"))
     columns = [_from(title, shown[name]) for name, title in titles.items() if name in shown]
     if not records["in_fit"].all():
-        columns.append(_words("In fit", ("yes" if used else "no" for used in records["in_fit"])))
+        columns.append(words("In fit", ("yes" if used else "no" for used in records["in_fit"])))
     if finding.source == "fit" or finding.cost is not None:
         columns += [
-            _numbers(title, (_contribution(value) for value in records[name]))
+            numbers(title, (_contribution(value) for value in records[name]))
             for name, title in _CONTRIBUTIONS.items()
             if name in records
         ]
     negligible = records["row"].isin(finding.negligible_rows)
-    columns.append(_words("Effect", ("negligible" if each else None for each in negligible)))
+    columns.append(words("Effect", ("negligible" if each else None for each in negligible)))
     return columns
 
 
@@ -166,23 +161,23 @@ def _contribution(value: float) -> str:
 
 def _from(title: str, values: pd.Series[float]) -> Column:
     if pd.api.types.is_float_dtype(values):
-        return _numbers(title, (significant(value, 7) for value in values.astype(float)))
+        return numbers(title, (significant(value, 7) for value in values.astype(float)))
     cells = [None if pd.isna(value) else str(value) for value in values]
-    return Column(title, _words(title, cells).cells, pd.api.types.is_integer_dtype(values))
+    return Column(title, words(title, cells).cells, pd.api.types.is_integer_dtype(values))
 
 
 def subject_table(subjects: list[SubjectLikelihood], compared: bool = True) -> Table:
     """Subjects that were not reproduced come first, then those furthest from the reference."""
     shown = heapq.nsmallest(MOST_SEARCHED, subjects, key=_concern)
     columns = [
-        _words("Subject", (subject.id for subject in shown)),
-        _words("Status", (subject.status if compared else None for subject in shown)),
-        _numbers("Reported", (decimals(subject.reported, 4) for subject in shown)),
-        _numbers("Reproduced", (decimals(subject.reproduced, 4) for subject in shown)),
-        _numbers("Reference", (decimals(subject.reference, 4) for subject in shown)),
-        _numbers("Exact −2 log L", (decimals(subject.exact, 4) for subject in shown)),
+        words("Subject", (subject.id for subject in shown)),
+        words("Status", (subject.status if compared else None for subject in shown)),
+        numbers("Reported", (decimals(subject.reported, 4) for subject in shown)),
+        numbers("Reproduced", (decimals(subject.reproduced, 4) for subject in shown)),
+        numbers("Reference", (decimals(subject.reference, 4) for subject in shown)),
+        numbers("Exact −2 log L", (decimals(subject.exact, 4) for subject in shown)),
     ]
-    return _table(columns, len(subjects), [subject.status == "differs" for subject in shown])
+    return filled_table(columns, len(subjects), [subject.status == "differs" for subject in shown])
 
 
 def _concern(subject: SubjectLikelihood) -> tuple[bool, float]:
@@ -198,27 +193,11 @@ def frequency_table(diagnostics: Diagnostics) -> Table:
     ]
     shown = groups[:MOST_SEARCHED]
     columns = [
-        _words("Panel", (title for title, _ in shown)),
-        _words("Group with a warning", (group.label for _, group in shown)),
-        _numbers("Records", (f"{group.records:,}" for _, group in shown)),
-        _numbers("Observed BQL", (f"{group.observed:,}" for _, group in shown)),
-        _numbers("Predicted", (f"{group.predicted:,.1f}" for _, group in shown)),
-        _numbers("95% interval", (f"{group.low:,.0f} to {group.high:,.0f}" for _, group in shown)),
+        words("Panel", (title for title, _ in shown)),
+        words("Group with a warning", (group.label for _, group in shown)),
+        numbers("Records", (f"{group.records:,}" for _, group in shown)),
+        numbers("Observed BQL", (f"{group.observed:,}" for _, group in shown)),
+        numbers("Predicted", (f"{group.predicted:,.1f}" for _, group in shown)),
+        numbers("95% interval", (f"{group.low:,.0f} to {group.high:,.0f}" for _, group in shown)),
     ]
-    return _table(columns, len(groups))
-
-
-def impact_table(impact: list[Impact]) -> Table:
-    columns = [
-        _words(
-            "Parameter",
-            (p.parameter + " (fixed)" * p.fixed + " (logarithm)" * p.logarithm for p in impact),
-        ),
-        _numbers("Reported", (significant(p.reported, 4) for p in impact)),
-        _numbers("Corrected", (significant(p.corrected, 4) for p in impact)),
-        _numbers("Change, %", (decimals(p.change_percent, 1, "+") for p in impact)),
-        _numbers("Change in SEs", (decimals(p.change_in_standard_errors, 2, "+") for p in impact)),
-        _numbers("SE as coded", (significant(p.standard_error, 3) for p in impact)),
-        _numbers("SE corrected", (significant(p.corrected_standard_error, 3) for p in impact)),
-    ]
-    return _table(columns, len(impact))
+    return filled_table(columns, len(groups))

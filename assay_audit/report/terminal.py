@@ -7,10 +7,11 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from assay_audit.core.estimates import Impact
 from assay_audit.core.findings import CheckStatus, Finding
-from assay_audit.core.results import Assessment, Impact, Likelihood
+from assay_audit.core.results import Assessment, Likelihood
 from assay_audit.core.wording import count, listing
-from assay_audit.report import accounts, phrases
+from assay_audit.report import accounts, estimates, phrases
 from assay_audit.report.phrases import decimals, significant
 
 MOST_FINDINGS = 12
@@ -83,6 +84,12 @@ def print_summary(assessment: Assessment, console: Console) -> None:
         _print_likelihood(page, assessment.likelihood, assessment)
     if assessment.impact:
         _print_impact(page, assessment.impact)
+        page.entry("  exposure  ", estimates.exposure_as_reported(assessment.impact_exposure))
+    if assessment.sensitivity:
+        page.heading("Estimates under each BQL method")
+        table = estimates.sensitivity_table(assessment.sensitivity, errors=False)
+        titles = tuple(each.title for each in table.columns)
+        page.table([titles, *table.rows], "<".ljust(len(titles), ">"))
     _print_closing(page, assessment)
 
 
@@ -93,7 +100,7 @@ def _print_verdict(page: _Page, assessment: Assessment) -> None:
             f" {source.capitalize()}: {verdict}." for source, verdict in assessment.verdicts.items()
         )
     page.entry(assessment.verdict.upper(), sentence, "bold")
-    page.entry("", phrases.stakes(assessment))
+    page.entry("", estimates.stakes(assessment))
     page.console.print()
 
 
@@ -172,7 +179,7 @@ def _print_impact(page: _Page, impact: list[Impact]) -> None:
     page.heading("Estimates under the right likelihood")
     rows = [
         (
-            each.parameter,
+            estimates.title(each),
             significant(each.reported, 4),
             "fixed" if each.fixed else significant(each.corrected, 4),
             "" if each.fixed else decimals(each.change_percent, 1, "+"),

@@ -10,7 +10,7 @@ from scipy.stats import norm
 
 import assay_audit
 from assay_audit.analysis.evidence import Evidence, NotApplicable, NotChecked, Request
-from assay_audit.analysis.subjects.impact import impact
+from assay_audit.analysis.refits.impact import impact
 from assay_audit.analysis.subjects.likelihoods import likelihood
 from assay_audit.analysis.subjects.problems import individual
 from assay_audit.analysis.subjects.reproduction import subject_diagnosis

@@ -61,7 +61,7 @@ def code_causes(evidence: Evidence) -> Diagnosis:
 def _left_out(evidence: Evidence, diagnosis: Diagnosis) -> None:
     code, records = probed_code(evidence), evidence.records
     dropped = code.dropped_as_bql & ~records.has_no_limit
-    unmeant = code.idle_branch and evidence.request.method != "M1"
+    unmeant = code.idle_branch and evidence.request.method not in ("M1", "M6")
     unmeant = unmeant and bool((dropped & ~before_first_dose(evidence)).any())
     for index in _some(dropped):
         message = f"The model leaves out {phrases.some_records(records, index)}."

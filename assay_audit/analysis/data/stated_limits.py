@@ -160,7 +160,7 @@ def _report_conflicts(records: Records, conflicting: Bools, diagnosis: Diagnosis
 def _contradictions(records: Records, diagnosis: Diagnosis) -> None:
     """Two texts with two limits, and an interval that ends on the wrong side of its limit."""
     first = records.text_limit
-    for other in records.text_limits[1:]:
+    for other in list(records.text_limits.values())[1:]:
         if len(index := np.flatnonzero(first.differs_from(other.values, other.rounding))):
             limits = (phrases.limits(records, index, each.values[index]) for each in (first, other))
             message = "The result texts of {} give the limit as {}, and as {}."

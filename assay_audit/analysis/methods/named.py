@@ -13,7 +13,7 @@ from assay_audit.analysis.evidence import Evidence, analysis
 from assay_audit.analysis.methods.used import Used, before_first_dose, used
 from assay_audit.analysis.reference import truly_bql
 from assay_audit.core.arrays import Bools, Floats
-from assay_audit.core.results import BqlMethod
+from assay_audit.core.findings import BqlMethod
 from assay_audit.data.column import group_by
 from assay_audit.data.records import Records
 from assay_audit.likelihood import Kind
@@ -33,6 +33,7 @@ DEFINITIONS: dict[Found, str] = {
     "other": "none of the named methods",
 }
 LINEAR_ONLY = ("M4", "M7", "M7+")
+SUBSTITUTING = ("M5", "M6", "M7", "M7+")
 _SAME_LIMIT = 1e-3
 """Relative: a constant of four digits."""
 _AS_GOOD_AS_ZERO = 1e-7
@@ -128,28 +129,29 @@ class Methods:
     def _kept_by_m6(self) -> Bools:
         """A series may end with a period, or run through it: the reading that fits is taken."""
         scored = self.used.scoring.kind != Kind.DROPPED
-        course = ("study", "subject", "analyte", "matrix")
-        readings = (self._one_of_each_series(roles) for roles in (course, (*course, "period")))
+        readings = (
+            one_of_each_series(self.records, self.bql, scored, by_period=x) for x in (False, True)
+        )
         return min(readings, key=lambda kept: int((kept != scored)[self.bql].sum()))
 
-    def _one_of_each_series(self, roles: tuple[str, ...]) -> Bools:
-        records, scored = self.records, self.used.scoring.kind != Kind.DROPPED
-        course = group_by(filter(None, map(records.column, roles)), len(records)).codes
-        index = np.flatnonzero(self.bql | scored)
-        index = index[np.argsort(course[index], kind="stable")]
-        bql, opens = self.bql[index], np.diff(course[index], prepend=-1) != 0
-        closes = np.append(opens[1:], True)
-        first, last = bql & (opens | ~np.roll(bql, 1)), bql & (closes | ~np.roll(bql, -1))
-        series = pd.DataFrame({"opens": opens, "closes": closes, "scored": scored[index]})[bql]
-        by_series = series.groupby(np.cumsum(first)[bql])
-        leading, trailing = (by_series[n].transform("any").to_numpy() for n in ("opens", "closes"))
-        # Without any quantified result, the method does not say which record stays.
-        own_choice = scored[index][bql] & (by_series["scored"].cumsum().to_numpy() == 1)
-        kept = np.zeros(len(records), bool)
-        kept[index[bql]] = np.select(
-            [leading & trailing, leading], [own_choice, last[bql]], first[bql]
-        )
-        return kept
+
+def one_of_each_series(records: Records, is_bql: Bools, scored: Bools, *, by_period: bool) -> Bools:
+    """The BQL records that M6 keeps."""
+    roles = ("study", "subject", "analyte", "matrix", *["period"] * by_period)
+    course = group_by(filter(None, map(records.column, roles)), len(records)).codes
+    index = np.flatnonzero(is_bql | scored)
+    index = index[np.argsort(course[index], kind="stable")]
+    bql, opens = is_bql[index], np.diff(course[index], prepend=-1) != 0
+    closes = np.append(opens[1:], True)
+    first, last = bql & (opens | ~np.roll(bql, 1)), bql & (closes | ~np.roll(bql, -1))
+    series = pd.DataFrame({"opens": opens, "closes": closes, "scored": scored[index]})[bql]
+    by_series = series.groupby(np.cumsum(first)[bql])
+    leading, trailing = (by_series[n].transform("any").to_numpy() for n in ("opens", "closes"))
+    # Without any quantified result, the method does not say which record stays.
+    own_choice = scored[index][bql] & (by_series["scored"].cumsum().to_numpy() == 1)
+    kept = np.zeros(len(records), bool)
+    kept[index[bql]] = np.select([leading & trailing, leading], [own_choice, last[bql]], first[bql])
+    return kept
 
 
 @analysis
@@ -158,3 +160,21 @@ def methods(evidence: Evidence) -> Methods:
     left_out = scored.left_out & ~before_first_dose(evidence)
     in_fit = scored.scoring.kind != Kind.DROPPED
     return Methods(records, scored, truly_bql(evidence) & (in_fit | left_out))
+
+
+@analysis
+def attempted(evidence: Evidence) -> Found | None:
+    """The method that a model's code is after, be it written wrongly."""
+    code, found = evidence.fit.code, methods(evidence).found(None)
+    if code is None or not truly_bql(evidence).any():
+        return found
+    each = code.treatments
+    if found in ("M1", None) and not each.uses_cdf.any():
+        return "M3" if code.idle_branch else found
+    if found not in (None, "other", "interval"):
+        return found
+    at_zero = (np.array([each.far_end, each.lowest]) == 0).any(axis=0) & each.uses_cdf
+    is_truncated = at_zero.any() or code.combines_probabilities
+    if is_truncated and evidence.records.scale == "linear" and found != "interval":
+        return "M4"
+    return found if found == "interval" else "M3"

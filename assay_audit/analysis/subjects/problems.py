@@ -23,6 +23,8 @@ from assay_audit.model.trace import trace
 
 _LOOSE_AGAINST_A_SAMPLE = 6
 """Times the usual error of an integral, at least. It need not be finer than the tool's own."""
+_LOOSE_AT_THE_START = 200.0
+"""The same at initial estimates, where there is no printed value to compare with."""
 SAMPLING_ERRORS = 5
 """So many standard errors of a sampled total are allowed."""
 _LAPLACE_ERROR = 2.0
@@ -65,7 +67,7 @@ def reference_problem(evidence: Evidence) -> Problem:
     if (
         shared.model is coded.model
         and shared.events is coded.events
-        and _same(scoring, coded.scoring)
+        and same_scoring(scoring, coded.scoring)
     ):
         return coded
     return replace(shared, scoring=scoring)
@@ -106,7 +108,7 @@ def _laid_over(template: Scoring, right: Scoring, above: Bools) -> Scoring:
     return template.where(np.isnan(limit) & right.censored & template.censored, laid)
 
 
-def _same(first: Scoring, second: Scoring) -> bool:
+def same_scoring(first: Scoring, second: Scoring) -> bool:
     scored = first.scored
     return np.array_equal(first.kind, second.kind) and all(
         np.allclose(getattr(first, f.name)[scored], getattr(second, f.name)[scored], 1e-12, 0)
@@ -130,7 +132,7 @@ class Evaluations:
     def __init__(self, run: Run, seed: int, precise: bool) -> None:
         self._run, self._seed = run, seed
         error = None if precise or run.reported is None else run.reported.monte_carlo_error
-        self._looseness = 1.0
+        self._looseness = 1.0 if precise or run.reported else _LOOSE_AT_THE_START
         if error is not None:
             self._looseness = max(
                 _LOOSE_AGAINST_A_SAMPLE, SAMPLING_ERRORS * error / TOTAL_TOLERANCE
@@ -184,6 +186,8 @@ class Evaluations:
 
 @analysis
 def evaluations(evidence: Evidence) -> Evaluations:
+    if not evidence.request.evaluates:
+        raise NotApplicable("The objective was not asked for.")
     return Evaluations(run_of(evidence), evidence.request.seed, evidence.request.exact)
 
 

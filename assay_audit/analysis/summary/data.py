@@ -10,11 +10,7 @@ from assay_audit.analysis.data.substitution import flagged_numbers, limits_on_sc
 from assay_audit.analysis.evidence import Evidence, analysis, available
 from assay_audit.core.accounts import LedgerEntry, SourceAccount
 from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.core.results import (
-    AssayGroup,
-    Counts,
-    Reading,
-)
+from assay_audit.core.results import AssayGroup, Counts, Reading
 from assay_audit.core.wording import count, quantity
 from assay_audit.data.column import Column, Groups, combined_key
 from assay_audit.data.records import Records

@@ -1,6 +1,6 @@
 """The parts of a result that describe a fit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,10 @@ from assay_audit.analysis.records import totals
 from assay_audit.analysis.reference import truly_bql
 from assay_audit.analysis.scored import scored
 from assay_audit.analysis.subjects.agreement import agreement
-from assay_audit.analysis.subjects.impact import impact as refitted
 from assay_audit.analysis.subjects.likelihoods import likelihood as population_likelihood
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.core.findings import Finding
-from assay_audit.core.results import FitSummary, GapShare, Impact, Likelihood
+from assay_audit.core.results import FitSummary, GapShare, Likelihood
 from assay_audit.core.wording import count, listing
 
 _SCALES = {1: "log L", -1: "-log L", -2: "-2 log L"}
@@ -93,9 +92,11 @@ def record_scale(evidence: Evidence) -> str | None:
     return _SCALES[each.convention.multiplier or 1] if each else None
 
 
-def impact(evidence: Evidence, unmended: list[Finding]) -> tuple[list[Impact] | None, list[str]]:
-    """The rows, and what is to be said of them. `unmended` are the faults that both refits have."""
-    if not evidence.request.impact:
+def refitted[T](
+    compute: Callable[[Evidence], T], option: str, evidence: Evidence, unmended: list[Finding]
+) -> tuple[T | None, list[str]]:
+    """Refits, and what is to be said of them. `unmended` are the faults that all of them have."""
+    if not getattr(evidence.request, option):
         return None, []
     rules = listing(dict.fromkeys(each.rule for each in unmended))
     try:
@@ -105,11 +106,10 @@ def impact(evidence: Evidence, unmended: list[Finding]) -> tuple[list[Impact] | 
             raise NotChecked("BQL results of the source are not in the data: add them, flagged.")
         if unmended and not rescored(evidence).any():
             raise NotChecked(f"The reference cannot mend {rules}: correct the fit, and run it.")
-        result = refitted(evidence)
+        result = compute(evidence)
     except Gap as gap:
-        return None, [f"--impact gave no result. {gap}"]
-    kept = [f"The impact leaves out {rules}, which both refits have."] * bool(unmended)
-    return result.rows, [*result.notes, *kept]
+        return None, [f"--{option} gave no result. {gap}"]
+    return result, [f"The {option} leaves out {rules}, which the refits all have."] * bool(unmended)
 
 
 def fit_columns(evidence: Evidence) -> dict[str, Floats | Bools]:

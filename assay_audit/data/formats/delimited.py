@@ -52,7 +52,7 @@ def read_delimited(path: Path, header: Header) -> Table:
         Fate.NOTE: all_lines - header_lines - len(table),  # The further lines of a quoted cell.
     }
     result = Table.of(path, completed(names, preamble), table.columns, lines)
-    result = replace(result, preamble=preamble, outside=outside)
+    result = replace(result, preamble=preamble, outside=outside, separator=separator)
     short = [index for index in short if table[min(1, len(names) - 1)][index].as_py()]
     if short:
         note = (

@@ -12,6 +12,7 @@ from assay_audit.data.scales import to_concentration
 from assay_audit.edits.edit import Correction
 from assay_audit.edits.nonmem.lines import Lines, bracketed
 from assay_audit.edits.nonmem.phrasing import logged
+from assay_audit.fits.nonmem.control.estimation import read_estimation
 from assay_audit.fits.nonmem.probing.bench import same
 from assay_audit.fits.nonmem.probing.sites import LOGS, Role, Site
 from assay_audit.fits.treatments import SAME_LIMIT, SAME_SD, Way
@@ -113,7 +114,17 @@ class Corrections(Lines):
         late = (s for s in self._probed.bench.sites.late if s.span)
         floors = (s for s in late if s.function is Function.MAX or s.role is Role.TEST)
         predicted = (s for s in floors if not s.reads <= self._study.dataset.positions.keys())
-        return self._mend(next(predicted, None) or self._cdf(rows))
+        if (site := next(predicted, None)) is None:
+            return self._mend(self._cdf(rows))
+        if site.function is not Function.MAX:
+            is_one_line = not re.search(r"(?i)\bTHEN\b", self._written(site))
+            return (
+                self._restate(site, f"; {self._written(site)}") if is_one_line else self._mend(site)
+            )
+        parts = (
+            x for x in self._parts(site) if not x.reads <= self._study.dataset.positions.keys()
+        )
+        return self._mend(site, next(map(self._text, parts), None))
 
     def _reader_of_value(self, rows: Bools) -> Correction | None:
         readers = (s for s in self._feeding(rows) if "DV" in s.reads and s.role is Role.WHOLE)
@@ -322,6 +333,8 @@ class Corrections(Lines):
         if (site := self._response(rows)) is None:
             return None
         written = self._written(site)
+        if read_estimation(self._study.dataset.control).form:
+            return self._mend(site)
         if (self._found.way[rows] == Way.WITHOUT_ERROR).all():
             return self._restate(site, "F_FLAG = 1", written)
         passing = bql & self._probed.branch.coded.seen.feeds(site.name)

@@ -57,14 +57,14 @@ def read_files(path: Path, data: Path | None, *, before_run: bool = False) -> Fi
         cause = "this listing holds no control stream."
         raise InputError(path, "", cause, "Give the control stream.")
     try:
-        return _read(source, data, before_run, is_echo=is_listing(text))
+        return read_source(source, data, before_run, is_echo=is_listing(text))
     except InputError as error:
         is_its_text = str(error.file) == str(path) and not (before_run or is_listing(text))
         echo = is_its_text and (run := find_listing(path)) and echo_in(run, read_text(run))
         if not echo:
             raise
         try:
-            files = _read(echo, data, before_run, is_echo=True)
+            files = read_source(echo, data, before_run, is_echo=True)
         except InputError:
             raise error from None
         note = (
@@ -74,7 +74,9 @@ def read_files(path: Path, data: Path | None, *, before_run: bool = False) -> Fi
         return replace(files, notes=(note, *files.notes))
 
 
-def _read(source: Source, data: Path | None, before_run: bool, *, is_echo: bool) -> Files:
+def read_source(
+    source: Source, data: Path | None, before_run: bool, *, is_echo: bool = False
+) -> Files:
     control = read_control(source)
     initial = read_parameters(control)
     study = Study(read_dataset(control, data or find_data(control)), read_structure(control))

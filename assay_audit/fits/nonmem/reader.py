@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from assay_audit.core.arrays import gather
+from assay_audit.data.options import DataOptions
 from assay_audit.fits.fit import Fit, FitOptions
 from assay_audit.fits.nonmem.data.naming import named_table
-from assay_audit.fits.nonmem.files import Files, read_files
+from assay_audit.fits.nonmem.files import Files, read_files, read_source
 from assay_audit.fits.nonmem.probing import transformed
 from assay_audit.fits.nonmem.probing.description import describe
 from assay_audit.fits.nonmem.probing.probe import Flags, Probed, probe
@@ -20,7 +21,17 @@ from assay_audit.model.errors import ModelError
 
 def read(path: Path, options: FitOptions) -> Fit:
     files = read_files(path, options.data, before_run=options.before_run)
-    data_options = options.data_options
+    return _fit(path, files, options.data_options)
+
+
+def reread(code: ProbedStream, text: str) -> Fit:
+    """The run before it is run, as it would be with another control stream."""
+    dataset = code.study.dataset
+    source = replace(dataset.control.source, text=text)
+    return _fit(source.path, read_source(source, dataset.path, True), code.recorded.options)
+
+
+def _fit(path: Path, files: Files, data_options: DataOptions) -> Fit:
     study, results, unsupported = files.study, files.results, files.unsupported
     table = named_table(study.dataset, files.coded.inputs)
     flags = Flags(flag_columns(table, data_options), marked(table, data_options)[study.rows])

@@ -6,6 +6,7 @@ from assay_audit.report.plots.canvas import Plot, house_style
 from assay_audit.report.plots.concentration import concentration_plot
 from assay_audit.report.plots.diagnostics import frequency_plot, residual_plot
 from assay_audit.report.plots.impact import impact_plot
+from assay_audit.report.plots.sensitivity import sensitivity_plot
 
 
 def draw_plots(document: Document) -> dict[str, Plot]:
@@ -17,5 +18,6 @@ def draw_plots(document: Document) -> dict[str, Plot]:
             "frequency": frequency_plot(document.assessment.diagnostics),
             "residuals": residual_plot(document.records),
             "impact": impact_plot(document.assessment.impact or []),
+            "sensitivity": sensitivity_plot(document.assessment.sensitivity or []),
         }
     return {name: plot for name, plot in plots.items() if plot.panels or plot.notes}

@@ -29,6 +29,9 @@ BLUE = "#2b6ca3"
 BAND = "#d3e3f1"
 RED = "#c2401f"
 
+NORMAL_95 = 1.959964
+WIDEST_LOGARITHM = 3
+"""An interval of a logarithm is drawn up to 20 times its estimate."""
 MOST_PANELS = 12
 MOST_MARKS = 1_500
 THINNED = "Where records crowd, one mark stands for those next to it; lone records are all drawn."

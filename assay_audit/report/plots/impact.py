@@ -3,21 +3,17 @@
 import numpy as np
 
 from assay_audit.core.arrays import Floats
-from assay_audit.core.results import Impact
+from assay_audit.core.estimates import Impact
 from assay_audit.core.wording import listing
 from assay_audit.report.plots import canvas
 from assay_audit.report.plots.canvas import BLUE, GREY, INK, Panel, Plot
-
-_NORMAL_95 = 1.959964
-_WIDEST = 3
-"""An interval of a logarithm is drawn up to 20 times its estimate."""
 
 
 def impact_plot(impact: list[Impact]) -> Plot:
     free = [each for each in impact if not each.fixed]
     if not free:
         return Plot()
-    names = np.array([each.parameter for each in free])
+    names = np.array([each.label or each.parameter for each in free])
     reported, percent, shift, error, corrected_error = np.array(
         [
             (
@@ -34,9 +30,11 @@ def impact_plot(impact: list[Impact]) -> Plot:
     errors = np.stack([error, corrected_error])
     is_log = np.array([each.logarithm for each in free])
     shifts = np.array([[0, each.corrected - each.reported] for each in free]).T
-    ends = shifts + _NORMAL_95 * np.array([-errors, errors])
+    ends = shifts + canvas.NORMAL_95 * np.array([-errors, errors])
     with np.errstate(all="ignore"):  # What has no standard error, or is 0, is not drawn.
-        in_percent = 100 * np.where(is_log, np.expm1(ends.clip(max=_WIDEST)), ends / abs(reported))
+        in_percent = 100 * np.where(
+            is_log, np.expm1(ends.clip(max=canvas.WIDEST_LOGARITHM)), ends / abs(reported)
+        )
         in_errors = ends / error
     far_from_zero = is_log | ((reported != 0) & ~(error > np.abs(reported)))
     panels, notes = [], []

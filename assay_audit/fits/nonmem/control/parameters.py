@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -20,6 +21,9 @@ MAX_PARAMETERS = 1000
 """The most thetas, etas or residual variables."""
 _UNBOUNDED = 1e6
 _UNSTATED_VARIANCE = 0.1
+_NUMBERING = re.compile(
+    r"(?i)^[\s-]*(?:(?:TH(?:ETA)?|OM(?:EGA)?|ETA|SIG(?:MA)?|EPS) ?\(?)?\d+(?:,\d+)?\b[).:]?"
+)
 _WITH_ARGUMENTS = ("BLOCK", "DIAGONAL", "SAME", "VALUES", "NAMES")
 _MARKS = ("FIXED", "UNINT", "SD", "STANDARD", "VARIANCE", "CORRELATION", "COVARIANCE", "CHOLESKY")
 _SEARCH_OPTIONS = tuple(word for word in VALUES.harmless.split() if word not in _MARKS)
@@ -93,6 +97,18 @@ class _Values:
         marks = {self._mark(token, place) for token in tokens if token.type == "WORD"}
         return _Entry(numbers, marks, label, place)
 
+    def comments(self) -> list[str]:
+        """For each entry, less any numbering. In a block, a line's is on its last entry."""
+        source = self.record.source
+        lines = [source.line(each.place) for each in self.entries]
+        sharing, found = Counter(lines), []
+        for entry, line in zip(self.entries, lines, strict=True):
+            rest = source.text[entry.place : source.whole_lines(entry.place, entry.place)[1]]
+            parts = (_NUMBERING.sub("", x).strip(" \t\n-") for x in rest.split(";")[1:])
+            is_own = sharing[line] == 1 or "BLOCK" in self.arguments
+            found.append(" ".join(next(filter(None, parts), "").split())[:60] * is_own)
+        return found
+
     def size(self, text: str, place: int, so_far: int = 0) -> int:
         digits = text.strip()
         if not (
@@ -138,8 +154,10 @@ def read_thetas(control: Control, record_name: str) -> tuple[Parameter, ...]:
     theta: list[Parameter] = []
     for record in control.all(record_name):
         values = _Values(record)
-        for entry in values.entries:
-            theta.append(_theta(values, entry, f"THETA({len(theta) + 1})"))
+        for entry, comment in zip(values.entries, values.comments(), strict=True):
+            theta.append(
+                replace(_theta(values, entry, f"THETA({len(theta) + 1})"), meaning=comment)
+            )
         values.size(str(len(theta) or 1), record.start)
     return tuple(theta)
 
@@ -187,14 +205,14 @@ def _diagonal(values: _Values) -> Iterator[Block]:
     if not values.entries:
         for _ in range(values.argument_size("DIAGONAL", 0)):
             yield Block.single("", _UNSTATED_VARIANCE)
-    for entry in values.entries:
+    for entry, comment in zip(values.entries, values.comments(), strict=True):
         marks = entry.marks | values.leading
         for number in entry.numbers:
             variance = number * number if marks & {"SD", "CHOLESKY"} else number
             if not 0 <= variance < math.inf:
                 raise values.error(entry.place, "a variance must be a number of 0 or more.")
             block = Block.single("", variance, fixed="FIXED" in marks)
-            yield replace(block, labels=(entry.label,) if entry.label else ())
+            yield replace(block, labels=(entry.label,) * bool(entry.label), meanings=(comment,))
 
 
 def _block(values: _Values) -> Iterator[Block]:
@@ -206,7 +224,10 @@ def _block(values: _Values) -> Iterator[Block]:
     if not np.isfinite(covariance).all() or (np.diag(covariance) < 0).any():
         raise values.error(start, "a variance must be a number of 0 or more.")
     labels = values.arguments.get("NAMES") or [e.label for e in values.entries if e.label]
-    yield Block((), covariance, "FIXED" in marks, labels=tuple(labels) * (len(labels) == size))
+    said = [x for x, e in zip(values.comments(), values.entries, strict=True) for _ in e.numbers]
+    meanings = tuple(said[at * (at + 3) // 2] for at in range(size)) if said else ()
+    named = tuple(labels) * (len(labels) == size)
+    yield Block((), covariance, "FIXED" in marks, labels=named, meanings=meanings)
 
 
 def _triangle(values: _Values, size: int) -> Floats:

@@ -43,10 +43,21 @@ class Code:
     """CALLFL: on which records NONMEM runs the block."""
 
 
+def written_statements(record: Record) -> Iterator[tuple[int, str]]:
+    """Each with its place."""
+    phrase = _PHRASE.match(record.body)
+    for line in _STATEMENT.finditer(record.body, phrase.end() if phrase else 0):
+        pseudo = _IN_BRACKETS.fullmatch(line[0])
+        yield record.start + line.start() + bool(pseudo), pseudo[1] if pseudo else line[0]
+
+
 def read_code(records: Iterable[Record], translator: Translator) -> Code:
     reader = _Reader(translator)
     for record in records:
-        for place, text in reader.lines(record):
+        if phrase := _PHRASE.match(record.body):
+            found = (flag for word, flag in _PHRASES.items() if word in upper(phrase[1]))
+            reader.code.calls = next(found, -1)
+        for place, text in written_statements(record):
             if text.startswith('"'):
                 reader.verbatim(upper(text[1:]), place)
             else:
@@ -61,14 +72,6 @@ class _Reader:
     def __init__(self, translator: Translator) -> None:
         self.translator, self.source, self.code = translator, translator.source, Code()
         self.blocks = [_Open("", 0, [(None, 0, self.code.statements)])]
-
-    def lines(self, record: Record) -> Iterator[tuple[int, str]]:
-        if phrase := _PHRASE.match(record.body):
-            found = (flag for word, flag in _PHRASES.items() if word in upper(phrase[1]))
-            self.code.calls = next(found, -1)
-        for line in _STATEMENT.finditer(record.body, phrase.end() if phrase else 0):
-            pseudo = _IN_BRACKETS.fullmatch(line[0])
-            yield record.start + line.start() + bool(pseudo), pseudo[1] if pseudo else line[0]
 
     def _add(self, statements: Iterable[Statement]) -> None:
         self.blocks[-1].clauses[-1][2].extend(statements)

@@ -42,6 +42,11 @@ class Dataset:
     cells: Sequence[Callable[[], Column]]
     """By position. Columns past the items of $INPUT are among them."""
     other_lines: Mapping[Fate, int]
+    separator: str
+    """As a pattern."""
+    header_line: int | None
+    width: int
+    """The most cells that a row has, or $INPUT."""
     exclusions: list[Exclusion] = field(default_factory=list)
     after_estimation: Exclusion | None = None
     """The exclusion whose rows NONMEM gets, and uses only for its tables."""
@@ -126,7 +131,9 @@ def read_dataset(control: Control, path: Path) -> Dataset:
     items = read_items(control)
     lines = pc.split_pattern(pa.array([read_text(path)], pa.large_string()), "\n").flatten()
     comment = _holds(lines, _comment_pattern(control))
-    rows = _split(pc.utf8_trim(lines, " \x1a"), ~comment, len(items))
+    trimmed = pc.utf8_trim(lines, " \x1a")
+    separator = _separator(trimmed, ~comment, len(items))
+    rows = (pc.split_pattern if separator == "," else pc.split_pattern_regex)(trimmed, separator)
     header_at, header = _header(rows, items)
     # A row that is commented out still is a row of data if it begins like one.
     is_filled = _holds(lines, r"[^\s,\x1a]")
@@ -144,7 +151,10 @@ def read_dataset(control: Control, path: Path) -> Dataset:
         Fate.NOTE: int((is_filled & ~is_data).sum()) - headers,
         Fate.EMPTY: int((~is_filled).sum()) - (lines[-1].as_py() == ""),
     }
-    dataset = Dataset(control, path, items, header, np.flatnonzero(is_data) + 1, cells, other_lines)
+    widest = max(len(items), len(header), pc.max(pc.list_value_length(rows)).as_py())
+    style = separator, header_at + 1 or None, widest
+    numbers = np.flatnonzero(is_data) + 1
+    dataset = Dataset(control, path, items, header, numbers, cells, other_lines, *style)
     dataset.exclusions += _exclusions(dataset, comment[is_data])
     if "MDV" in dataset.positions:
         flag, place = dataset.column("MDV"), items[dataset.positions["MDV"]].place
@@ -174,13 +184,10 @@ def _comment_pattern(control: Control) -> str:
     return "|".join(patterns)
 
 
-def _split(lines: pa.Array, counted: Bools, width: int) -> pa.Array:
+def _separator(lines: pa.Array, counted: Bools, width: int) -> str:
     """Blanks separate items as commas do, except in the columns that NONMEM does not reach."""
-    by_comma = pc.split_pattern(lines, ",")
     blank_inside = rf"^([^,]*,){{0,{min(width, 1000) - 1}}} *([^,\s]+ +[^,\s]|[^,]*\t)"
-    if _holds(lines, blank_inside)[counted].any():
-        return pc.split_pattern_regex(lines, _SEPARATOR)
-    return by_comma
+    return _SEPARATOR if _holds(lines, blank_inside)[counted].any() else ","
 
 
 def _header(rows: pa.Array, items: list[Item]) -> tuple[int, list[str]]:

@@ -27,7 +27,7 @@ _NUMERIC: dict[str, Callable[[Any, float], Any]] = {
     ".GE.": operator.ge,
     ">=": operator.ge,
 }
-_CONDITION = re.compile(
+CONDITION = re.compile(
     r"""[\s,&]*(\w+)\s*(\.[A-Za-z]{2,3}\.|[=/<>]=|[=<>]|(?<=\s))\s*('[^']*'|"[^"]*"|[^\s,]+)[\s,&]*"""
 )
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?$"
@@ -73,7 +73,7 @@ def _conditions(
 ) -> Iterator[Exclusion]:
     text, at = (option.index or option.items).strip(), 0
     while at < len(text):
-        found = _CONDITION.match(text, at)
+        found = CONDITION.match(text, at)
         sign = upper(found[2]) if found else ""
         numeric = found and sign in _NUMERIC and re.match(_NUMBER, found[3].lower())
         if not found or not (numeric or sign in ("", "=", "==", ".EQ.", "/=", ".NE.")):

@@ -25,6 +25,14 @@ def _renamed(cells: Callable[[], Column], name: str) -> Column:
 
 
 def named_table(dataset: Dataset, read: Collection[str]) -> Table:
+    positions, notes = column_positions(dataset, read)
+    columns = {x: cache(partial(_renamed, dataset.cells[at], x)) for x, at in positions.items()}
+    return Table(
+        dataset.path, columns, dataset.lines, notes=tuple(notes), outside=dataset.other_lines
+    )
+
+
+def column_positions(dataset: Dataset, read: Collection[str]) -> tuple[dict[str, int], list[str]]:
     """`read` are the items that the model reads. They keep their name whatever the header says."""
     header = dataset.header[: len(dataset.cells)]
     in_header = {plain_name(name): at for at, name in reversed(list(enumerate(header)))}
@@ -55,11 +63,7 @@ def named_table(dataset: Dataset, read: Collection[str]) -> Table:
             and not _is_ignored_event_item(plain_name(name), True)
         ):
             positions.setdefault(name, at)
-    ordered = sorted(positions.items(), key=lambda each: each[1])
-    columns = {name: cache(partial(_renamed, dataset.cells[at], name)) for name, at in ordered}
-    return Table(
-        dataset.path, columns, dataset.lines, notes=tuple(notes), outside=dataset.other_lines
-    )
+    return dict(sorted(positions.items(), key=lambda each: each[1])), notes
 
 
 def _is_ignored_event_item(name: str, unread: bool) -> bool:

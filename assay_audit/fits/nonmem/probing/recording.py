@@ -32,6 +32,7 @@ class Recorded:
     records: Records
     event_rows: Ints
     """Each record's row among those that NONMEM gets, or -1."""
+    options: DataOptions
     notes: tuple[str, ...] = ()
     unchecked: str = ""
     transformed_back: bool = False
@@ -56,7 +57,8 @@ def probed_code(files: Files, recorded: Recorded, probed: Probed | None, unread:
     later = study.dataset.control.other_estimations
     gaps = [recorded.unchecked, *(x.unsupported("A second problem that estimates") for x in later)]
     sites, seen = probed.bench.sites.by_name.values(), probed.branch.coded.seen
-    has_branch = any(x.function in CDFS and x.name in probed.bench.upstream for x in sites)
+    cdfs = [x.name for x in sites if x.function in CDFS and x.name in probed.bench.upstream]
+    unnamed = probed.treatments.way == Way.MISMATCH
     by_flag = files.estimation.form is Form.PREDICTION
     flagged = by_flag and (~seen.predicts & study.counted[study.rows]).any()
     is_population = bool(files.parameters.omega.names and files.parameters.sigma.names)
@@ -64,9 +66,10 @@ def probed_code(files: Files, recorded: Recorded, probed: Probed | None, unread:
         probed.treatments.take(recorded.event_rows),
         dropped,
         " ".join(filter(None, gaps)),
-        idle_branch=has_branch
+        idle_branch=bool(cdfs)
         and not probed.treatments.uses_cdf.any()
         and bool(probed.branch.coded.valid.any()),
+        combines_probabilities=bool(np.any(sum(seen.feeds(x) & unnamed for x in cdfs) > 1)),
         # Printed results show that NONMEM accepted it.
         lacks_laplace=bool(flagged and is_population and not files.results.paths)
         and files.estimation.method in (*AT_ZERO, Method.FOCE, Method.FOCEI),
@@ -118,7 +121,9 @@ def record(study: Study, table: Table, options: DataOptions, probed: Probed | No
         table = transformed.with_concentrations(table, study.dataset.numbers("DV"))
         known = replace(known, scale="linear")
     records = read_records(table, options, known)
-    return Recorded(records, at[records.position], tuple(notes), unchecked, bool(transformed))
+    return Recorded(
+        records, at[records.position], options, tuple(notes), unchecked, bool(transformed)
+    )
 
 
 def _scale(

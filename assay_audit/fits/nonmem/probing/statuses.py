@@ -100,11 +100,13 @@ class StatusReader:
         if "CENS" not in flag.upper() or self.treatments.censored.any():
             return False
         measured = self.treatments.way == Way.MEASURED
-        rows = measured & (read_flags(self.table[flag]) == Status.BQL)
+        flagged = read_flags(self.table[flag]) == Status.BQL
+        rows = measured & flagged
         if not measured.any():
             return flag in self.tested and set(self.value[self.study.counted]) <= {0, 1}
         if not rows.any() or not (measured & ~rows).any():
-            return flag in self.tested
+            is_left_out = flagged.any() and not self.study.counted[flagged].any()
+            return flag in self.tested and not is_left_out
         is_high = self.value[rows] > np.quantile(self.value[measured & ~rows], _LOW_SHARE)
         subject = self.study.individual
         of_whole_subjects = not np.isin(subject[rows], subject[measured & ~rows]).any()

@@ -1,0 +1,1 @@
+"""The estimates under other likelihoods than the one that was fitted."""
