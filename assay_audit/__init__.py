@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING
 from assay_audit.core.version import __version__
 
 if TYPE_CHECKING:
-    from assay_audit.api import audit, check
+    from assay_audit.api import check
+    from assay_audit.auditing import audit
     from assay_audit.core.errors import InputError
     from assay_audit.data.schemas import limits_schema, records_schema
     from assay_audit.estimation.marginal import marginal
     from assay_audit.fixing import fix
     from assay_audit.likelihood import contributions, residual_sd
     from assay_audit.result import Result
+    from assay_audit.runs.overview import Runs
 
 __all__ = [
     "InputError",
     "Result",
+    "Runs",
     "__version__",
     "audit",
     "check",
@@ -32,7 +35,8 @@ __all__ = [
 _MODULES = {
     "InputError": "core.errors",
     "Result": "result",
-    "audit": "api",
+    "Runs": "runs.overview",
+    "audit": "auditing",
     "check": "api",
     "contributions": "likelihood",
     "fix": "fixing",

@@ -1,4 +1,4 @@
-"""`check` and `audit`: the sequence of steps from files to a result."""
+"""The sequence of steps from files to a result, and `check`."""
 
 import os
 from collections.abc import Sequence
@@ -10,15 +10,17 @@ import pandas as pd
 
 from assay_audit.analysis.evidence import Evidence, Request
 from assay_audit.analysis.summary import data as summary
-from assay_audit.config import load_config
+from assay_audit.baseline import Earlier
+from assay_audit.config import Config, load_config
 from assay_audit.core.files import noting_reads
 from assay_audit.core.provenance import describe_call, with_writable_names
 from assay_audit.data.group_limits import require_one_end_point
 from assay_audit.fits.dispatch import read_fit
 from assay_audit.inputs import Data, Inputs
-from assay_audit.result import Result, refuse_to_overwrite
+from assay_audit.result import Result
 from assay_audit.rules.runner import Judgement, judge
 from assay_audit.rules.waivers import Waiver, Waivers, labels_of_file
+from assay_audit.saving import refuse_to_overwrite
 
 PathLike = str | os.PathLike[str]
 Input = PathLike | pd.DataFrame
@@ -35,10 +37,21 @@ def check(
     `InputError`.
     """
     several = isinstance(data, Sequence) and not isinstance(data, str)
-    named = [_data(each) for each in (data if several else [data])]  # type: ignore[arg-type,union-attr]
+    named = [as_data(each) for each in (data if several else [data])]  # type: ignore[arg-type,union-attr]
     inputs = inputs_of(config, options)
+    earlier = baseline_of(inputs.config)
     result = run_check(named, inputs, describe_call("check", named, {"config": config, **options}))
-    result.write_as(inputs.config)
+    return delivered(result, inputs.config, earlier)
+
+
+def baseline_of(config: Config) -> Earlier | None:
+    return Earlier.read(config.baseline) if config.baseline else None
+
+
+def delivered(result: Result, config: Config, earlier: Earlier | None) -> Result:
+    """With its comparison to the baseline, and its outputs written."""
+    result = replace(result, baseline=earlier.against(result)) if earlier else result
+    result.write(**config.outputs)
     return result
 
 
@@ -49,22 +62,6 @@ def run_check(named: list[Data], inputs: Inputs, call: str) -> Result:
     request = Request(method=inputs.config.bql_method)
     evidences = [Evidence(records, request=request, pooled=pooled) for records in pooled]
     return _conclude(evidences, inputs, call)
-
-
-def audit(fit: Input, *, config: PathLike | None = None, **options: Any) -> Result:
-    """Check a fit's data, then recompute its likelihood and name the cause of each mismatch.
-
-    `fit` is a table with a prediction and a log-likelihood per record (a path or a DataFrame), a
-    NONMEM control stream, a Monolix project, an nlmixr2 export, posterior draws, or a table of
-    subject log-likelihoods. The options are as for `check`, and `data`, `residual`, `sd`,
-    `model`, `sample`, `seed`, `by`, `before_run`, `exact`, `impact` and `sensitivity`.
-    """
-    inputs, named = inputs_of(config, options), _data(fit)
-    result = run_audit(
-        named, inputs, describe_call("audit", [named], {"config": config, **options})
-    )
-    result.write_as(inputs.config)
-    return result
 
 
 def run_audit(named: Data, inputs: Inputs, call: str, *, evaluates: bool = True) -> Result:
@@ -89,7 +86,7 @@ def run_audit(named: Data, inputs: Inputs, call: str, *, evaluates: bool = True)
     return _conclude([Evidence(audited.records, audited, request)], inputs, call)
 
 
-def _data(given: Input) -> Data:
+def as_data(given: Input) -> Data:
     return given if isinstance(given, pd.DataFrame) else Path(given)
 
 
@@ -169,4 +166,6 @@ def _conclude(evidences: list[Evidence], inputs: Inputs, call: str) -> Result:
     )
     if first.audited:
         result = _with_fit(result, first, judgement)
+    if config.summary:
+        result = replace(result, summary=result.summarised())
     return with_writable_names(result)

@@ -20,10 +20,10 @@ from assay_audit.core.version import __version__
 
 if TYPE_CHECKING:
     from assay_audit.result import Result
+    from assay_audit.runs.overview import Runs
 
 type Command = Callable[..., Any]
 type Decorator = Callable[[Command], Command]
-EXIT_STATUS = {"pass": 0, "fail": 1, "incomplete": 3}
 BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -196,6 +196,10 @@ _checking = _options(
     _file("--report", "Write the HTML report.", "FILE.html"),
     _file("--json", "Write the JSON; - prints it, and nothing else."),
     _file("--records", "Write one row per record.", "FILE.csv"),
+    _file("--summary", "Write the BQL tables and methods paragraph; .csv too.", "FILE.docx"),
+    _file("--junit", "Write the rules as JUnit XML."),
+    _file("--baseline", "Compare the findings with an earlier --json.", "OLD.json"),
+    _choice("--fail-on", "error warning", "The lightest finding that exits 1. [default: error]"),
 )
 
 
@@ -204,10 +208,11 @@ def _set(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, (), {})}
 
 
-def _run(function: Callable[..., Result], target: object, options: dict[str, Any]) -> None:
+def _run(function: Callable[..., Result | Runs], target: object, options: dict[str, Any]) -> None:
     from assay_audit.core.provenance import command_line
+    from assay_audit.core.runs import Overview
     from assay_audit.report.console import console, progress_bar
-    from assay_audit.report.terminal import print_summary
+    from assay_audit.report.terminal import print_overview, print_summary
 
     context = click.get_current_context()
     context.call_on_close(partial(command_line.reset, command_line.set(context.meta["command"])))
@@ -216,9 +221,11 @@ def _run(function: Callable[..., Result], target: object, options: dict[str, Any
         result = function(target, **_set(options))
     if only_json:
         click.echo(result.to_json().encode(), nl=False)
+    elif isinstance(result, Overview):
+        print_overview(result, console())
     else:
         print_summary(result, console())
-    context.exit(EXIT_STATUS[result.verdict])
+    context.exit(result.exit_status)
 
 
 @main.command()
@@ -227,7 +234,7 @@ def _run(function: Callable[..., Result], target: object, options: dict[str, Any
 def check(data: tuple[Path, ...], **options: Any) -> None:
     """Check data against their intended limits.
 
-    DATA is CSV or other delimited text, xlsx, SAS XPT or sas7bdat, Dataset-JSON or Parquet.
+    DATA is CSV or other delimited text, xlsx, SAS XPT or sas7bdat, Dataset-JSON, Parquet or rds.
     Several files give one result, with the checks across them.
     """
     from assay_audit import api
@@ -236,7 +243,7 @@ def check(data: tuple[Path, ...], **options: Any) -> None:
 
 
 @main.command()
-@click.argument("fit", type=PATH)
+@click.argument("fit", nargs=-1, required=True, type=PATH)
 @_checking
 @_file("--data", "The data, where FIT does not hold or name them.")
 @_choice("--residual", "normal lognormal", "The observation model, where FIT does not hold it.")
@@ -249,16 +256,18 @@ def check(data: tuple[Path, ...], **options: Any) -> None:
 @click.option("--exact", is_flag=True, default=None, help="Add the exact marginal likelihood.")
 @click.option("--impact", is_flag=True, default=None, help="Add the corrected estimates.")
 @click.option("--sensitivity", is_flag=True, default=None, help="Refit under each BQL method.")
-def audit(fit: Path, **options: Any) -> None:
+def audit(fit: tuple[Path, ...], **options: Any) -> None:
     """Check a fit's data, then its likelihood.
 
     FIT is a table with a prediction and a log-likelihood per record, a NONMEM control stream, a
     Monolix project, a folder exported from nlmixr2, CmdStan or ArviZ draws with --data, or a
     table of subject log-likelihoods with --data and --model.
-    """
-    from assay_audit import api
 
-    _run(api.audit, fit, options)
+    Several runs, or a folder of them, give one result. --report then writes an index.
+    """
+    from assay_audit import auditing
+
+    _run(auditing.audit, fit if len(fit) > 1 else fit[0], options)
 
 
 @main.command()
@@ -313,14 +322,17 @@ def calc(json: Path | None, **options: Any) -> None:
 
 
 @main.command()
-@click.argument("data", type=PATH)
+@click.argument("data", nargs=-1, required=True, type=PATH)
 @click.option("--into", type=PATH, default=".", metavar="DIR", help="Where to write. [default: .]")
 @_reading
-def init(data: Path, into: Path, **options: Any) -> None:
-    """Draft assay-audit.toml and limits.csv, for a person to confirm."""
+def init(data: tuple[Path, ...], into: Path, **options: Any) -> None:
+    """Draft assay-audit.toml and limits.csv, for a person to confirm.
+
+    DATA is one or more data files, or a run.
+    """
     from assay_audit.drafting import draft
 
-    config, limits, lacking = draft(data, into, **_set(options))
+    config, limits, lacking, command = draft(data, into, **_set(options))
     empty = (
         f" {lacking} of them the data do not show: fill in lloq, or write none." if lacking else ""
     )
@@ -328,7 +340,7 @@ def init(data: Path, into: Path, **options: Any) -> None:
         f"Wrote {config} and {limits}.\n\n"
         f"1. Compare the limits in {limits} with the laboratory's report.{empty}\n"
         "2. In each row, put that report's name in the place of UNCONFIRMED.\n"
-        f"3. Run: assay-audit check --config {shlex.quote(str(config))}"
+        f"3. Run: assay-audit {command} --config {shlex.quote(str(config))}"
     )
 
 
@@ -345,16 +357,12 @@ def explain(rule: str | None) -> None:
 @click.argument("folder", metavar="[DIR]", type=PATH, default="assay-audit-demo")
 def demo(folder: Path) -> None:
     """Write a small study with planted faults into DIR, and audit it."""
-    from assay_audit import api
-    from assay_audit.demo import PLANTED, TITLE, write_study
+    from assay_audit.demo import PLANTED, audited
     from assay_audit.report.console import console
     from assay_audit.report.terminal import print_summary
 
-    fit, limits = write_study(folder)
     outputs = {"report": "report.html", "json": "result.json", "records": "records.csv"}
-    result = api.audit(
-        fit, limits=limits, title=TITLE, **{k: folder / v for k, v in outputs.items()}
-    )
+    result = audited(folder, **{name: folder / file for name, file in outputs.items()})
     print_summary(result, console())
     planted = "".join(f"  - {each}\n" for each in PLANTED)
     _say(f"\nThese faults were planted:\n{planted}The report is {folder / 'report.html'}")

@@ -248,6 +248,14 @@ class Config(DataSettings):
     """Where to write the JSON."""
     records: File | None = None
     """Where to write the records as CSV."""
+    summary: File | None = None
+    """Where to write the BQL tables and the methods paragraph: .docx, or .csv for the tables."""
+    junit: File | None = None
+    """Where to write the rules as JUnit XML."""
+    baseline: File | None = None
+    """An earlier JSON result, with which the findings are compared."""
+    fail_on: Literal["error", "warning"] = "error"
+    """The lightest finding that gives the exit status 1."""
     waivers: list[WaiverSection] = []
     """Known deviations, and checks that cannot run."""
     title: str | None = None
@@ -256,6 +264,11 @@ class Config(DataSettings):
     """The name beside the report's first signature line."""
     reviewer: str | None = None
     """The name beside its second."""
+
+    @property
+    def outputs(self) -> dict[str, Path | None]:
+        names = ("report", "records", "summary", "junit")
+        return {"json": self.json_file} | {name: getattr(self, name) for name in names}
 
 
 def load_config(path: Path | None, keywords: Mapping[str, object]) -> tuple[Config, Config]:

@@ -1,13 +1,16 @@
 """`demo`: a small simulated study with planted faults."""
 
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from assay_audit.auditing import audit
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together
 from assay_audit.likelihood import contributions
+from assay_audit.result import Result
 
 TITLE = "Demonstration: a simulated study with three assays"
 PLANTED = (
@@ -79,3 +82,8 @@ def _study() -> pd.DataFrame:
         "LOGLIK": loglik,
     }
     return pd.DataFrame(columns)
+
+
+def audited(folder: Path, **outputs: Path) -> Result:
+    fit, limits = write_study(folder)
+    return cast(Result, audit(fit, limits=limits, title=TITLE, **outputs))

@@ -1,6 +1,9 @@
-"""`init`: a config and a limits table drafted from a data file, for a person to confirm."""
+"""`init`: a config and a limits table drafted from data files or runs, for a person to confirm."""
 
 import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,15 @@ import tomli_w
 
 from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence
+from assay_audit.analysis.summary.data import limits_used
 from assay_audit.config import load_config
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together
-from assay_audit.core.wording import writable
+from assay_audit.core.wording import listing, writable
 from assay_audit.data.limits import UNCONFIRMED
 from assay_audit.data.names import OWN_ROLES, STACKED
 from assay_audit.data.records import GROUP_ROLES, Records
+from assay_audit.fits.dispatch import LISTINGS, STREAMS, read_fit
 from assay_audit.inputs import Inputs
 
 CONFIG_NAME, LIMITS_NAME = "assay-audit.toml", "limits.csv"
@@ -24,7 +29,7 @@ _HEAD = """\
 # Drafted from the data. Confirm each row of limits.csv against the laboratory's report, and put
 # that report's name in the place of UNCONFIRMED. Then run:
 #
-#     assay-audit check --config assay-audit.toml
+#     assay-audit {} --config assay-audit.toml
 
 """
 _TAIL = """
@@ -37,34 +42,63 @@ _TAIL = """
 """
 
 
-def draft(data: Path, folder: Path, **options: Any) -> tuple[Path, Path, int]:
-    """Write both files. Return their paths, and the number of limits that the data do not show."""
+def draft(data: Sequence[Path], folder: Path, **options: Any) -> tuple[Path, Path, int, str]:
+    """Write both files.
+
+    Return their paths, the number of limits that the data do not show, and the next command.
+    """
     config_path, limits_path = folder / CONFIG_NAME, folder / LIMITS_NAME
     for path in (config_path, limits_path):
         if path.exists():
             cause = "this file exists, and is not overwritten."
             raise InputError(path, "", cause, "Move it away, or name another folder with --into.")
-    (records,) = Inputs(*load_config(None, options)).records([data])
-    limits = _limits(records)
-    file = {
-        "path": Path(os.path.relpath(data, folder)).as_posix(),
-        **{name: value for name, value in options.items() if name != "map"},
-        "map": _roles_to_confirm(records) | options.get("map", {}),
-    }
+    for path in data:
+        if writable(name := os.path.relpath(path, folder)) != name:
+            cause = "its name is not UTF-8, so a config cannot hold it."
+            raise InputError(path, "", cause, "Rename the file.")
+    inputs, runs = Inputs(*load_config(None, options)), list(filter(_is_run, data))
+    if runs and len(runs) < len(data):
+        raise InputError(runs[0], "", "this is a run, among data files.", "Give either kind.")
+    if runs:
+        fits = (read_fit(x, replace(inputs.fit_options(x), before_run=True)) for x in runs)
+        read = [Evidence(each.records, each) for each in fits]
+        command = shlex.join(["audit", *map(str, runs)])
+    else:
+        read = list(map(Evidence, inputs.records(list(data))))
+        command = "check"
+    # Files without a study of their own may still have limits of their own.
+    studies = [
+        path.stem if not runs and len(data) > 1 and "study" not in each.records.roles else ""
+        for path, each in zip(data, read, strict=True)
+    ]
+    files = [
+        {
+            "path": Path(os.path.relpath(path, folder)).as_posix(),
+            **options,
+            **({"constants": {"study": study}} if study else {}),
+            "map": _roles_to_confirm(each.records) | options.get("map", {}),
+        }
+        for path, each, study in zip(data, read, studies, strict=True)
+    ]
     top = {
         "version": 1,
         "limits": LIMITS_NAME,
         "report": "report.html",
-        "title": f"BQL check of {data.name}",
+        "title": f"BQL {command.split()[0]} of {listing(each.name for each in data)}",
+        "preparer": "",
+        "reviewer": "",
     }
-    if writable(file["path"]) != file["path"]:
-        cause = "its name is not UTF-8, so a config cannot hold it."
-        raise InputError(data, "", cause, "Rename the file.")
-    text = _HEAD + tomli_w.dumps({**top, "preparer": "", "reviewer": "", "files": [file]}) + _TAIL
+    head = _HEAD.format("audit RUN" if runs else "check")
+    text = head + tomli_w.dumps(top | (options if runs else {"files": files})) + _TAIL
+    limits = _limits(list(map(_stated, read, studies, strict=True)))
     folder.mkdir(parents=True, exist_ok=True)
     table = limits.to_csv(index=False, float_format="%.6g", lineterminator="\n")
     write_together({config_path: text.encode(), limits_path: table.encode()})
-    return config_path, limits_path, int(limits["lloq"].isna().sum())
+    return config_path, limits_path, int(limits["lloq"].isna().sum()), command
+
+
+def _is_run(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in (*STREAMS, *LISTINGS, ".mlxtran")
 
 
 def _roles_to_confirm(records: Records) -> dict[str, str]:
@@ -73,10 +107,12 @@ def _roles_to_confirm(records: Records) -> dict[str, str]:
     return {role: name for role, name in roles if role not in OWN_ROLES and name != STACKED}
 
 
-def _limits(records: Records) -> pd.DataFrame:
-    """The usual stated limit, by the fewest labels that tell the limits and units apart."""
+def _stated(evidence: Evidence, study: str) -> pd.DataFrame:
+    """Each record's labels, and the limit that the data state or else the model uses."""
+    records = evidence.records
     dilution = records.intended.dilution
-    stated = records.to_concentration(limits_on_scale(Evidence(records))) / dilution
+    stated = records.to_concentration(limits_on_scale(evidence)) / dilution
+    stated = np.where(np.isnan(stated), limits_used(evidence), stated)
     column = records.to_concentration(records.column_limit.values)
     labels = {role: records.column(role) for role in (*GROUP_ROLES, "run")}
     frame = pd.DataFrame(
@@ -89,11 +125,20 @@ def _limits(records: Records) -> pd.DataFrame:
         }
     )
     frame["unit"] = frame["unit"].where(frame["unit"] != "")
-    used = (
-        frame[records.in_fit | records.bql & ~np.isnan(stated)] if records.in_fit.any() else frame
-    )
-    keys = [role for role, each in labels.items() if each and used[role].nunique() > 1]
-    for role in ("run", "period", "study", "lab"):
+    frame["used"] = records.in_fit | records.bql & ~np.isnan(stated) | (not records.in_fit.any())
+    return frame.assign(study=study) if study else frame
+
+
+def _limits(files: list[pd.DataFrame]) -> pd.DataFrame:
+    """The usual limit, by the fewest labels that tell the limits and units apart."""
+    frame = pd.concat(files, ignore_index=True)
+    roles = [role for role in (*GROUP_ROLES, "run") if role in frame]
+    partial = [role for role in roles if not all(role in each for each in files)]
+    frame[partial] = frame[partial].astype(object).fillna("")
+    used = frame[frame["used"]]
+    keys = [role for role in roles if used[role].nunique() > 1]
+    # A label that one file lacks is blank in its rows, which the study then tells from the others.
+    for role in ("run", "period", *["study"] * (not partial), "lab"):
         fewer = [key for key in keys if key != role]
         if _pairs(used, fewer) == 0 or _pairs(used, fewer) == _pairs(used, keys):
             keys = fewer

@@ -12,12 +12,13 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pandera.pandas as pa
 from pydantic import BaseModel
 
-from assay_audit import api, demo
+from assay_audit import demo
+from assay_audit.auditing import audit
 from assay_audit.config import (
     AnalyteSection,
     AssaySection,
@@ -26,6 +27,7 @@ from assay_audit.config import (
     SourceSection,
     WaiverSection,
 )
+from assay_audit.core.runs import Overview
 from assay_audit.data.schemas import limits_schema, records_schema
 from assay_audit.fits.monolix import terms as monolix
 from assay_audit.fits.nonmem.control import terms as nonmem
@@ -43,6 +45,7 @@ def schemas() -> dict[str, str]:
     documents = {
         "config.schema.json": Config.model_json_schema(),
         "result.schema.json": result_schema(),
+        "runs.schema.json": result_schema(Overview),
         "records.pandera.json": _described(records_schema()),
         "limits.pandera.json": _described(limits_schema()),
     }
@@ -135,11 +138,10 @@ def reports(root: Path) -> dict[str, str]:
     """The demo, and a real fit whose BQL results were replaced by half their limit."""
     example = (root / "reports" / _EXAMPLE).resolve()
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        fit, limits = demo.write_study(Path())
         shutil.copytree(example, _EXAMPLE)
         results = {
-            "demo": api.audit(fit, limits=limits, title=demo.TITLE),
-            _EXAMPLE: api.audit(_EXAMPLE, config=f"{_EXAMPLE}/assay-audit.toml"),
+            "demo": demo.audited(Path()),
+            _EXAMPLE: cast(Result, audit(_EXAMPLE, config=f"{_EXAMPLE}/assay-audit.toml")),
         }
         return {
             name: text for stem, each in results.items() for name, text in _rendered(stem, each)

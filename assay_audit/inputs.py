@@ -122,7 +122,7 @@ class Inputs:
         if key not in self._limits:
             options = replace(shared, sheet=settings.limits_sheet)
             self._limits[key] = read_limits(settings.limits, options)
-            self.read.add(settings.limits)
+        self.read.add(settings.limits)
         return self._limits[key]
 
     def _source_of(self, own: SourceSection, settings: DataSettings, shared: DataOptions) -> Source:
@@ -143,7 +143,7 @@ class Inputs:
             name = options.sheet or (str(before + 1) if before else "")
             table = replace(table, name=name if table.path else f"source {name}".strip())
             self._sources[identity] = read_records(table, options)
-            self.read.add(own.path)
+        self.read.add(own.path)
         return Source(self._sources[identity], keys)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from timing import SHARED
 
-NEED_THE_CORPUS = ("nonmem.py", "impact.py")
+NEED_THE_CORPUS = ("nonmem.py", "impact.py", "runs.py")
 
 for script in ("speed.py", "marginal.py", "sensitivity.py", *NEED_THE_CORPUS):
     print(f"\n## {script}", flush=True)

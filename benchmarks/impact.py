@@ -1,15 +1,26 @@
-"""The cost of --impact, as whole processes. It needs the corpus beside the checkout.
+"""The cost of --impact on each M3 run of the corpora, as whole processes.
 
-python benchmarks/impact.py
+python benchmarks/impact.py [CASE...]
 """
 
-from timing import ASSAY_AUDIT, SHARED, side_by_side
+import json
+import subprocess
+import sys
+import time
 
-FIT = SHARED / "corpus" / "fits" / "nlmixr2-focei-half-lloq"
+from nonmem import runs
+from timing import ASSAY_AUDIT, run
 
 if __name__ == "__main__":
-    audit = [*ASSAY_AUDIT, "audit", FIT, "--limits", FIT / "assay_limits.csv"]
-    audit += ["--source", FIT / "source.csv", "--key", "REC"]
-    without, refitted = (cost.seconds for cost in side_by_side(audit, [*audit, "--impact"]))
-    print("| audit, s | with --impact, s | Ratio | At most |\n|---|---|---|---|")
-    print(f"| {without:.2f} | {refitted:.2f} | {refitted / without:.1f} | 10 |")
+    print("| Run | audit, s | with --impact, s | Ratio (at most 10) | |\n|---|---|---|---|---|")
+    for name, path in runs():
+        if name.startswith(tuple(sys.argv[1:]) or "m3-"):
+            audit = [*ASSAY_AUDIT, "audit", path, "--json"]
+            plain = run([*audit, "-"]).seconds
+            start = time.perf_counter()
+            result = json.loads(
+                subprocess.run([*audit, "-", "--impact"], capture_output=True).stdout
+            )
+            seconds, outcome = time.perf_counter() - start, "" if result["impact"] else "no result"
+            figures = f"{plain:.1f} | {seconds:.1f} | {seconds / plain:.1f}"
+            print(f"| {name} | {figures} | {outcome} |", flush=True)

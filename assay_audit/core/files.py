@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from bs4.dammit import UnicodeDammit
 
@@ -19,6 +19,7 @@ MAX_DRAWS_BYTES = 20_000 * MEGABYTE
 MAX_TEXT_BYTES = 200 * MEGABYTE
 
 _on_read: ContextVar[Callable[[Path], None] | None] = ContextVar("on_read", default=None)
+_shared: ContextVar[dict[object, object] | None] = ContextVar("shared", default=None)
 
 
 @contextmanager
@@ -29,6 +30,24 @@ def noting_reads(note: Callable[[Path], None]) -> Iterator[None]:
         yield
     finally:
         _on_read.reset(token)
+
+
+@contextmanager
+def sharing_reads() -> Iterator[None]:
+    """For work during which no input changes: `shared` then reads each file once."""
+    token = _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def shared[T](read: Callable[[Path], T], path: Path) -> T:
+    if (done := _shared.get()) is None:
+        return read(path)
+    if (key := (read, path.resolve())) not in done:
+        done[key] = read(path)
+    return cast(T, done[key])
 
 
 @contextmanager

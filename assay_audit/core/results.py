@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from assay_audit.core.accounts import LedgerEntry, SourceAccount
+from assay_audit.core.baseline import Baseline
 from assay_audit.core.estimates import Exposure, Impact, Sensitivity
 from assay_audit.core.findings import AppliedWaiver, BqlMethod, Check, Finding, Source, Verdict
+from assay_audit.core.summary import Summary
 
 SCHEMA_VERSION = 1
 
@@ -245,4 +247,7 @@ class Assessment:
     """Under the reported estimates, as ratios to that under the corrected ones."""
     sensitivity: list[Sensitivity] | None = None
     diagnostics: Diagnostics | None = None
+    summary: Summary | None = None
+    """With --summary."""
+    baseline: Baseline | None = None
     provenance: Provenance

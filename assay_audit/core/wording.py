@@ -1,7 +1,9 @@
 """Counts, lists and numbers as they stand in a sentence."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import takewhile
 
 
 def count(amount: int, noun: str, plural: str = "") -> str:
@@ -28,6 +30,14 @@ def quantity(value: float, unit: str) -> str:
 def quoted(text: str, most: int = 60) -> str:
     """A user's text in quotes, cut short, with control characters made visible."""
     return repr(text if len(text) <= most else text[:most] + "...")
+
+
+def without_shared_folder(files: list[str]) -> dict[str, str]:
+    """Each path from the deepest folder that holds them all, be it of another system."""
+    parts = [re.split(r"(?<=[\\/])", each) for each in files]
+    levels = zip(*(each[:-1] for each in parts), strict=False)
+    depth = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return {file: "".join(each[depth:]) for file, each in zip(files, parts, strict=True)}
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:

@@ -36,6 +36,7 @@ class Observations:
     value: Results
     texts: tuple[Results, ...]
     statuses: Statuses
+    doses: Table
 
 
 def read_observations(
@@ -50,6 +51,7 @@ def read_observations(
     position = np.repeat(lines, len(layout.results))
     survey = Survey(whole, options.status_codes)
     fates = stated_fates(survey, layout)
+    doses = whole.take(np.flatnonzero(fates == CODE[Fate.DOSE]))
     is_result = fates == CODE[Fate.OBSERVATION]
     is_sample = np.broadcast_to(item(whole, "EVID") == 2, len(whole))
     if known.observation is not None:
@@ -90,6 +92,7 @@ def read_observations(
         results[0],
         tuple(results[1:]),
         statuses,
+        doses,
     )
 
 

@@ -65,6 +65,7 @@ def read_records(
         status[by_value] = Status.BQL
     return Records(
         table=table,
+        doses=decoded(found.doses, found.layout.roles, options.codes),
         position=position,
         ledger=found.ledger,
         layout=layout,

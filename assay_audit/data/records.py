@@ -32,6 +32,8 @@ class Records:
 
     table: Table
     """The observations' own rows, with every column of the file."""
+    doses: Table
+    """The file's dose rows."""
     position: Ints
     """Each record's index in the table that was read. A wide sheet has several on a row."""
     ledger: Ledger

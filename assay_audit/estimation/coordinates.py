@@ -80,7 +80,7 @@ def _of_block(block: Block, pattern: Floats) -> Iterator[Parameter]:
         meaning = f"{kind} of {', '.join(said[at] for at in both)}" * bool(said[i] and said[j])
         if i == j:
             name = (block.labels[i] if block.labels else "") or name
-            yield Parameter(name, float(sd[i]) if as_sd else value, lower=0, meaning=meaning)
+            yield Parameter(name, float(sd[i]) if as_sd else value, lower=0, meaning=said[i])
         elif as_sd:
             yield Parameter(name, value / float(sd[i] * sd[j]), -1, 1, meaning=meaning)
         else:

@@ -214,15 +214,13 @@ def _standard_errors(surface: _Surface, optimum: Floats, shifts: Floats, hessian
     curvatures, directions = np.linalg.eigh(np.nan_to_num(hessian, posinf=0, neginf=0))
     if not len(shifts) or not np.isfinite(hessian).all() or curvatures[0] < -_NO_CURVATURE:
         return np.full(len(surface.quantities(optimum)), np.nan)
-    slopes = (
-        np.array(
-            [surface.quantities(optimum + s) - surface.quantities(optimum - s) for s in shifts]
-        )
-        / 2
-    )
+    up, down = (np.array([surface.quantities(optimum + x) for x in d]) for d in (shifts, -shifts))
+    slopes, bends = (up - down) / 2, up + down - 2 * surface.quantities(optimum)
     loadings, flat = (directions.T @ slopes) ** 2, curvatures < _NO_CURVATURE
     variances = 2 * (loadings[~flat] / curvatures[~flat, None]).sum(axis=0)
     determined = loadings[flat].sum(axis=0) < _UNDETERMINED * loadings.sum(axis=0)
+    # A variance that has gone to 0 has no slope, and would get an error of 0.
+    determined &= np.abs(bends).sum(axis=0) < np.abs(slopes).sum(axis=0)
     return np.where(determined, np.sqrt(variances), np.nan)
 
 

@@ -11,9 +11,10 @@ from assay_audit.core.files import MAX_DRAWS_BYTES, decode, reading
 from assay_audit.core.wording import listing
 from assay_audit.fits.fit import Fit, FitOptions
 
-_STREAMS = (".mod", ".ctl", ".nmctl", ".con")
+STREAMS = (".mod", ".ctl", ".nmctl", ".con")
+LISTINGS = (".lst", ".res")
 _READER_OF_SUFFIX = {
-    **dict.fromkeys((*_STREAMS, ".lst", ".res"), "nonmem.reader"),
+    **dict.fromkeys((*STREAMS, *LISTINGS), "nonmem.reader"),
     ".mlxtran": "monolix.reader",
     ".nc": "posterior.reader",
 }
@@ -48,9 +49,7 @@ def reader_of(fit: Path | pd.DataFrame) -> str:
     if isinstance(fit, pd.DataFrame):
         return "table"
     if fit.is_dir():
-        if streams := sorted(
-            each.name for each in fit.glob("*") if each.suffix.lower() in _STREAMS
-        ):
+        if streams := sorted(each.name for each in fit.glob("*") if each.suffix.lower() in STREAMS):
             remedy = f"Give the control stream itself: {listing(streams, last='or')}."
             raise InputError(fit, "", "this is the folder of a NONMEM run.", remedy)
         for pattern, reader in _READER_OF_FOLDER.items():

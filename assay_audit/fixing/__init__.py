@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from assay_audit.api import PathLike, inputs_of
+from assay_audit.api import PathLike, baseline_of, delivered, inputs_of
 from assay_audit.core.errors import InputError
 from assay_audit.core.files import write_together
 from assay_audit.core.provenance import describe_call
@@ -18,7 +18,8 @@ from assay_audit.fits.dispatch import reader_of
 from assay_audit.fixing import nonmem, tables
 from assay_audit.fixing.draft import Draft
 from assay_audit.report.csv import to_csv
-from assay_audit.result import Result, refuse_to_overwrite
+from assay_audit.result import Result
+from assay_audit.saving import refuse_to_overwrite
 
 _MENDERS = {
     "nonmem.reader": nonmem.mend,
@@ -40,6 +41,7 @@ def fix(
     if folder.exists() and not folder.is_dir():
         raise InputError(folder, "", "this is a file.", "Give --into a new or empty folder.")
     settings = inputs.settings_for(given)
+    earlier = baseline_of(settings)
     mend = _MENDERS.get(reader_of(given), tables.mend_data)
     with tempfile.TemporaryDirectory() as scratch:
         draft = Draft(given, settings, inputs.folder, Path(scratch))
@@ -58,8 +60,7 @@ def fix(
     call = describe_call("fix", [given], {"into": folder, "config": config, **options})
     result = draft.examine(folder, call)
     result = replace(result, assumptions=[*_notes(draft, folder, files), *result.assumptions])
-    result.write_as(settings)
-    return result
+    return delivered(result, settings, earlier)
 
 
 def _accounts(draft: Draft) -> dict[str, bytes]:

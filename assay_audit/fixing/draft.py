@@ -19,7 +19,7 @@ _NO_EXTRAS: dict[str, Any] = {
     "before_run": True,
     "files": [],
 }
-_NO_EXTRAS |= dict.fromkeys(("report", "json_file", "records"))
+_NO_EXTRAS |= dict.fromkeys(("report", "json_file", "records", "summary", "junit"))
 
 
 @dataclass

@@ -51,7 +51,7 @@ def described(model: Model, parameters: Parameters) -> Parameters:
         return variable(each) if leading == name else f"{name} in {variable(each)}"
 
     def of_eta(name: str) -> str:
-        return variable(each) if (each := reader(name)) else ""
+        return f"eta on {variable(each)}" if (each := reader(name)) else ""
 
     blocks = tuple(
         replace(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from assay_audit.core.results import Assessment, SelfTest, WorkedRecord
+from assay_audit.core.summary import Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +17,8 @@ class Document:
 
     Always there: `file`, `row`, `subject`, `status` (quantified, bql, above-limit, unreadable),
     `result` (the cell as written), `value` (quantified records only), `unit`, `limit` (as the
-    data state it), `intended_limit`, `bql` (by the data or the source), `in_fit` and `findings`
+    data state it), `intended_limit`, `bql` (by the data or the source), `position`,
+    `in_fit` and `findings`
     (rule names, joined by blanks).
     Values and limits are never logged here, and are in `unit`.
 
@@ -36,6 +38,7 @@ class Document:
     """The data's own keys, such as USUBJID and PCSEQ, under their own names."""
     worked: list[WorkedRecord]
     self_tests: list[SelfTest]
+    summary: Summary | None = None
     time_label: str = "Time"
     record_scale: str | None = None
     """Of a record's contribution, such as 'log L'."""

@@ -5,8 +5,8 @@ from dataclasses import astuple
 from assay_audit.core.estimates import Estimate, Exposure, Impact, Sensitivity
 from assay_audit.core.results import Assessment
 from assay_audit.core.wording import listing
+from assay_audit.report.columns import Table, filled_table, numbers, words
 from assay_audit.report.phrases import ABSENT, cost_of_errors, decimals, significant
-from assay_audit.report.tables import Table, filled_table, numbers, words
 
 _MEASURES = ("AUC", "peak", "last concentration")
 
@@ -21,10 +21,9 @@ def stakes(assessment: Assessment) -> str:
     return " ".join(filter(None, sentences))
 
 
-def title(each: Impact | Estimate) -> str:
-    return (
-        each.parameter if each.label in ("", each.parameter) else f"{each.label} [{each.parameter}]"
-    )
+def title(each: Impact | Estimate, *, exp: bool = False) -> str:
+    name = f"exp({each.parameter})" if exp else each.parameter
+    return name if each.label in ("", each.parameter) else f"{each.label} [{name}]"
 
 
 def impact_table(impact: list[Impact]) -> Table:
@@ -53,7 +52,8 @@ def exposure_as_reported(exposure: Exposure | None) -> str:
 def sensitivity_table(sensitivity: list[Sensitivity], *, errors: bool = True) -> Table:
     """A logarithm is transformed back, and its standard error is then a percentage."""
     free = [x for x in max((each.parameters for each in sensitivity), key=len) if not x.fixed]
-    names = [*map(title, free), *(f"{each}, ratio to M3" for each in _MEASURES)]
+    names = [title(each, exp=each.back_transformed is not None) for each in free]
+    names += [f"{each}, ratio to M3" for each in _MEASURES]
 
     def cells(each: Sensitivity) -> list[str]:
         if not each.converged:

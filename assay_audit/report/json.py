@@ -1,7 +1,8 @@
 """An assessment as JSON, and the JSON Schema of that."""
 
 from collections.abc import Iterator
-from typing import Any
+from types import GenericAlias
+from typing import Any, cast
 
 from pydantic import ConfigDict, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
@@ -9,11 +10,12 @@ from pydantic_core import core_schema
 from pydantic_core import to_json as encode
 
 from assay_audit.core.results import Assessment
+from assay_audit.core.runs import Overview
 
 
-def to_json(assessment: Assessment) -> bytes:
+def to_json(assessment: Assessment | Overview) -> bytes:
     """Strict JSON in UTF-8. A number that is not finite is null."""
-    plain = TypeAdapter(Assessment).dump_python(assessment)
+    plain = TypeAdapter(type(assessment)).dump_python(assessment)
     return b"".join([*_laid_out(plain, b"\n"), b"\n"])
 
 
@@ -44,10 +46,12 @@ class _NullableNumbers(GenerateJsonSchema):
         return {"type": ["number", "null"]}
 
 
-def result_schema() -> dict[str, Any]:
+def result_schema(kind: type = Assessment) -> dict[str, Any]:
     # pydantic accepts a configuration for a list of dataclasses, but not for one alone.
-    adapter = TypeAdapter(list[Assessment], config=ConfigDict(use_attribute_docstrings=True))
+    adapter: TypeAdapter[Any] = TypeAdapter(
+        cast(Any, GenericAlias(list, kind)), config=ConfigDict(use_attribute_docstrings=True)
+    )
     schema = adapter.json_schema(mode="serialization", schema_generator=_NullableNumbers)
     parts = schema["$defs"]
-    root = parts.pop(Assessment.__name__)
+    root = parts.pop(kind.__name__)
     return {"$schema": GenerateJsonSchema.schema_dialect, **root, "$defs": parts}

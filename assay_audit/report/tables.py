@@ -2,21 +2,19 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import pandas as pd
 
 from assay_audit.core.findings import Finding
 from assay_audit.core.results import AssayGroup, Diagnostics, SubjectLikelihood
+from assay_audit.report.columns import Column, Table, filled_table, numbers, words
 from assay_audit.report.document import Document
-from assay_audit.report.phrases import ABSENT, decimals, share, shortened, significant
+from assay_audit.report.phrases import decimals, share, significant
 
 MOST_ROWS = 500
 MOST_SEARCHED = 10_000
 """Rows of the findings together, and of each other table. Those not shown stay as data."""
-_LONGEST_CELL, _MOST_LIMITS = 240, 16
+_MOST_LIMITS = 16
 _GROUP_ROLES = ("study", "analyte", "matrix", "lab", "assay", "period")
 _AS_WRITTEN = {"value_cell": "value", "status_cell": "status", "limit_cell": "limit"}
 _AS_READ = {
@@ -32,38 +30,6 @@ _CONTRIBUTIONS = {
     "reference": "Reference",
     "difference": "Difference",
 }
-
-
-@dataclass(frozen=True)
-class Column:
-    title: str
-    cells: list[str]
-    numeric: bool = False
-
-
-@dataclass(frozen=True)
-class Table:
-    columns: list[Column]
-    total: int
-    """How many rows there are, shown or not."""
-    marked: Sequence[bool] = ()
-
-    @cached_property
-    def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*(column.cells for column in self.columns), strict=True))
-
-
-def filled_table(columns: Iterable[Column], total: int, marked: Sequence[bool] = ()) -> Table:
-    filled = [column for column in columns if any(cell != ABSENT for cell in column.cells)]
-    return Table(filled, total, marked)
-
-
-def words(title: str, cells: Iterable[str | None]) -> Column:
-    return Column(title, [shortened(cell, _LONGEST_CELL) if cell else ABSENT for cell in cells])
-
-
-def numbers(title: str, cells: Iterable[str]) -> Column:
-    return Column(title, list(cells), numeric=True)
 
 
 def assay_table(assays: list[AssayGroup]) -> Table:

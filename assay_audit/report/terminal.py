@@ -7,11 +7,13 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from assay_audit.core.baseline import Baseline
 from assay_audit.core.estimates import Impact
-from assay_audit.core.findings import CheckStatus, Finding
+from assay_audit.core.findings import CheckStatus, Finding, Severity
 from assay_audit.core.results import Assessment, Likelihood
+from assay_audit.core.runs import Overview, SharedFinding
 from assay_audit.core.wording import count, listing
-from assay_audit.report import accounts, estimates, phrases
+from assay_audit.report import accounts, estimates, phrases, runs
 from assay_audit.report.phrases import decimals, significant
 
 MOST_FINDINGS = 12
@@ -90,7 +92,42 @@ def print_summary(assessment: Assessment, console: Console) -> None:
         table = estimates.sensitivity_table(assessment.sensitivity, errors=False)
         titles = tuple(each.title for each in table.columns)
         page.table([titles, *table.rows], "<".ljust(len(titles), ">"))
+    _print_baseline(page, assessment.baseline)
     _print_closing(page, assessment)
+
+
+def print_overview(overview: Overview, console: Console) -> None:
+    page, names = _Page(console), runs.short_names(overview)
+    page.entry(overview.verdict.upper(), runs.headline(overview), "bold")
+    console.print()
+    table = runs.run_table(overview)
+    shown = [each for each in table.columns if each.title not in ("Subjects", "Data")]
+    rows = zip(*([each.title, *each.cells] for each in shown), strict=True)
+    page.table(list(rows), "".join("<>"[each.numeric] for each in shown))
+    findings: list[SharedFinding | Finding] = [*overview.shared_findings, *overview.findings]
+    findings.sort(key=lambda each: (bool(each.waived), list(Severity).index(each.severity)))
+    for each in findings[:MOST_FINDINGS]:
+        console.print()
+        page.entry("WAIVED" if each.waived else each.severity.upper(), each.rule, "bold")
+        page.entry("", each.message)
+        if isinstance(each, SharedFinding):
+            page.entry("  Runs", listing(map(names.__getitem__, each.runs), MOST_FILES))
+    if rest := findings[MOST_FINDINGS:]:
+        console.print()
+        page.entry("", f"{count(len(rest), 'more finding')}: see --report or --json.")
+    for (kind, reason), files in list(runs.gaps(overview).items())[:MOST_FINDINGS]:
+        page.heading(kind.replace("-", " ").capitalize())
+        page.entry("  Runs", listing(files, MOST_FILES))
+        page.entry("  Why", reason)
+    _print_baseline(page, overview.baseline)
+
+
+def _print_baseline(page: _Page, baseline: Baseline | None) -> None:
+    if baseline:
+        page.heading(runs.since(baseline))
+        for state in ("new", "gone"):
+            for each in getattr(baseline, state)[:MOST_FINDINGS]:
+                page.entry(f"  {state}", f"{each.rule} in {each.run or each.file}: {each.message}")
 
 
 def _print_verdict(page: _Page, assessment: Assessment) -> None:
@@ -179,9 +216,11 @@ def _print_impact(page: _Page, impact: list[Impact]) -> None:
     page.heading("Estimates under the right likelihood")
     rows = [
         (
-            estimates.title(each),
-            significant(each.reported, 4),
-            "fixed" if each.fixed else significant(each.corrected, 4),
+            estimates.title(each, exp=each.logarithm),
+            significant(each.reported_back_transformed or each.reported, 4),
+            "fixed"
+            if each.fixed
+            else significant(each.corrected_back_transformed or each.corrected, 4),
             "" if each.fixed else decimals(each.change_percent, 1, "+"),
             "" if each.fixed else decimals(each.change_in_standard_errors, 2, "+"),
         )

@@ -1,6 +1,7 @@
-"""The rule on the planned treatment of BQL records."""
+"""The rules on the treatment of BQL records: against the plan, and against a parent run."""
 
-from assay_audit.analysis.evidence import Evidence
+from assay_audit.analysis.evidence import Evidence, NotApplicable
+from assay_audit.core.findings import Severity
 from assay_audit.rules.rule import Outcomes, rule
 
 
@@ -16,3 +17,17 @@ def method_mismatch(evidence: Evidence) -> Outcomes:
     from assay_audit.analysis.methods.plan import departures_from_plan
 
     return departures_from_plan(evidence)
+
+
+@rule(
+    "not-comparable",
+    source="fit",
+    severity=Severity.WARNING,
+    finds="A run and its parent that differ in their records, BQL method, limits, scale or"
+    " estimation method. It needs both runs in one audit.",
+    why="The difference of their objectives is then no likelihood ratio, and cannot choose"
+    " between the models.",
+    remedy="Run the parent again on the same footing, or choose by other evidence.",
+)
+def not_comparable(_: Evidence) -> Outcomes:
+    raise NotApplicable("It compares a run with its parent: audit both together.")

@@ -1,13 +1,14 @@
 """Running every rule, and drawing the verdict."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from assay_audit.analysis.cause import Affected, Cause
 from assay_audit.analysis.evidence import Evidence, Gap, NotApplicable, NotChecked
 from assay_audit.analysis.mistakes.mistake import LIMIT_RULES
+from assay_audit.analysis.summary.positions import positions
 from assay_audit.core.arrays import Bools, Ints
 from assay_audit.core.findings import Check, CheckStatus, Finding, Severity, Source, Verdict
 from assay_audit.core.results import GapShare
@@ -105,7 +106,7 @@ def _apply(
         gaps += own_gaps
         ran_somewhere |= not own_gaps
         for cause in (each for each in outcomes if isinstance(each, Cause)):
-            causes += [(records, part) for part in spared(rule, evidence, cause)]
+            causes += [(records, _told(rule, evidence, x)) for x in spared(rule, evidence, cause)]
         if rule.name == _REMAINDER and evidence.audited:
             from assay_audit.rules.accounting import remainder
 
@@ -123,6 +124,18 @@ def _apply(
         sources = {source for gap in unchecked for source in gap.sources or (rule.source,)}
         for source in sources & set(judgement.verdicts):
             judgement.verdicts[source] = Verdict.INCOMPLETE
+
+
+def _told(rule: Rule, evidence: Evidence, cause: Cause) -> Cause:
+    """To leave out a record before the first dose does no harm, so those are counted apart."""
+    if rule.name != "bql-dropped" or cause.records:
+        return cause
+    if not (early := int((positions(evidence)[cause.index] == "pre-dose").sum())):
+        return cause
+    later = len(cause.index) - early
+    message = f"{cause.message} Pre-dose: {early:,}; after a dose: {later:,}."
+    remedy = cause.remedy if later else "None, unless the model predicts a level before the dose."
+    return replace(cause, message=message, remedy=remedy)
 
 
 def _outcomes(rule: Rule, evidence: Evidence) -> Iterator[Cause | Gap]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from assay_audit.analysis.evidence import Evidence, analysis
-from assay_audit.analysis.summary.frame import times
 from assay_audit.core.arrays import Floats, Ints
 from assay_audit.core.wording import number
 from assay_audit.data.column import Column, Groups, combined_key
 from assay_audit.data.numbers import plain_numbers
 from assay_audit.data.records import Records
+from assay_audit.data.times import times
 
 _MOST_LEVELS = 16
 _BINS = 10

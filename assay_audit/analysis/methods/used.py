@@ -8,9 +8,9 @@ from assay_audit.analysis.evidence import Evidence, NotChecked, analysis
 from assay_audit.analysis.records.causes import compared
 from assay_audit.analysis.records.recognition import recognised
 from assay_audit.analysis.reference import truly_bql
-from assay_audit.analysis.summary.frame import times
 from assay_audit.core.arrays import Bools, Floats
 from assay_audit.data.records import Records
+from assay_audit.data.times import times
 from assay_audit.fits.treatments import ProbedCode, Way, same_limit
 from assay_audit.likelihood import Kind, Scoring
 

@@ -148,7 +148,7 @@ def _cause(
     if mistake.rule == "bql-dropped" and found.form.truncates_at_limit:
         message, severity = f"{message} The densities are truncated for it (M2).", Severity.WARNING
     if len(unseen):
-        message += f" On {len(unseen):,} of them the effect is too small for the printed digits."
+        message += f" {len(unseen):,} of them would print the same value without this mistake."
     also_fits = other_rules(mistake.rule, (r[0].rule for each in parts for r in each.rivals))
     if not mistake.closed:
         also_fits = ("unexplained-mismatch",) if len(index) == 1 else ()
@@ -217,7 +217,7 @@ def _note_unchecked(evidence: Evidence, found: Recognised, result: Compared) -> 
     blind = found.comparison.test(at, found.scoring(Plain(found.right.kind, higher), at))[0]
     if len(at := at[(records.groups.count(at[~blind]) == 0)[records.groups.codes[at]]]):
         reason = (
-            f"The printed digits of {phrases.some_records(records, at)} would be the same at a"
+            f"The log-likelihood of {phrases.some_records(records, at)} would print the same at a"
             " higher limit, and the table states none. Add the model's limit as a column."
         )
         unchecked |= dict.fromkeys(LIMIT_RULES, reason)

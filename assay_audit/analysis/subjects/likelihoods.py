@@ -238,7 +238,7 @@ def _notes_on_reference(evidence: Evidence, method: Method | None) -> Iterator[s
     try:
         reference(evidence)
         if method in _FIRST_ORDER and reference_problem(evidence).scoring.censored.any():
-            yield "The method is not defined for censored records; they add their true curvature."
+            yield "The run's method cannot score BQL records; the reference uses LAPLACE there."
         errors = exact_reference(evidence).subject_errors
     except NotChecked as gap:
         lacking = "exact" if available(reference, evidence) else "reference"

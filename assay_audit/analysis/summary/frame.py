@@ -1,6 +1,5 @@
 """The records of a result as one DataFrame."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,13 +10,13 @@ from assay_audit.analysis.cause import Affected
 from assay_audit.analysis.data.substitution import limits_on_scale
 from assay_audit.analysis.evidence import Evidence
 from assay_audit.analysis.summary.data import limits_used, marked_bql
-from assay_audit.core.arrays import Floats
+from assay_audit.analysis.summary.positions import positions
 from assay_audit.data.column import Column, Groups
 from assay_audit.data.column_names import bracketed
 from assay_audit.data.names import RECORD_KEYS
-from assay_audit.data.numbers import plain_numbers
 from assay_audit.data.records import GROUP_ROLES, Records
 from assay_audit.data.schemas import STATUS_NAMES
+from assay_audit.data.times import times
 
 
 def key_columns(evidences: Sequence[Evidence]) -> tuple[str, ...]:
@@ -73,6 +72,7 @@ def _frame(evidence: Evidence, findings: Sequence[Affected], keys: Sequence[str]
         "limit": records.to_concentration(limits_on_scale(evidence)),
         "intended_limit": records.intended.lloq,
         "bql": marked_bql(records),
+        "position": positions(evidence),
         "in_fit": records.in_fit,
         "findings": _rule_names(records, findings),
     }
@@ -81,14 +81,6 @@ def _frame(evidence: Evidence, findings: Sequence[Affected], keys: Sequence[str]
 
         columns |= {"limit_used": limits_used(evidence), **fit_columns(evidence)}
     return pd.DataFrame(columns, copy=False)
-
-
-def times(column: Column) -> Floats:
-    """Times as numbers. An ISO 8601 duration, as in SDTM, is in hours."""
-    numbers = plain_numbers(column)
-    if np.isnan(numbers).all():
-        return column.map(_hours, float)
-    return numbers
 
 
 def time_label(records: Records) -> str:
@@ -101,16 +93,6 @@ def time_label(records: Records) -> str:
     stated = next((records.table[name][0] for name in units), bracketed(time.name))
     unit = "h" if time[0].upper().startswith(("P", "-P")) else stated
     return f"Time ({unit})" if unit else f"{time.name} (unit not given)"
-
-
-def _hours(duration: str) -> float:
-    part = r"(?:(\d+(?:\.\d+)?){})?"
-    pattern = "(-?)P" + part.format("D") + "T?" + "".join(map(part.format, "HMS"))
-    found = re.fullmatch(pattern, duration.upper())
-    if not found:
-        return np.nan
-    hours = np.dot([float(each or 0) for each in found.groups()[1:]], (24, 1, 1 / 60, 1 / 3600))
-    return float(-hours if found[1] else hours)
 
 
 def _rule_names(records: Records, findings: Sequence[Affected]) -> pd.Categorical:

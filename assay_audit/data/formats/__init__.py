@@ -14,6 +14,7 @@ from assay_audit.data.table import Table
 # A format's library is loaded only for a file of that format. Any other file is delimited text.
 _READERS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), ("workbook", "read_workbook")),
+    ".rds": ("rds", "read_rds"),
     ".xpt": ("sas", "read_xpt"),
     ".sas7bdat": ("sas", "read_sas7bdat"),
     **dict.fromkeys((".parquet", ".pq"), ("typed", "read_parquet")),

@@ -165,8 +165,7 @@ def test_columns_go_by_position_where_their_names_differ(project):
 def test_a_folder_stands_for_its_only_project(project):
     assert audit(project.parent).verdict == "pass"
     project.with_name("other.mlxtran").write_text(project.read_text())
-    with pytest.raises(InputError, match="holds 2 Monolix projects"):
-        audit(project.parent)
+    assert [each.verdict for each in audit(project.parent).runs] == ["incomplete", "pass"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from assay_audit.core.accounts import Fate
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.core.errors import InputError
-from assay_audit.core.files import read_text
+from assay_audit.core.files import read_text, shared
 from assay_audit.core.wording import quoted
 from assay_audit.data.column import Column
 from assay_audit.data.column_names import plain_name
@@ -127,9 +127,13 @@ def find_data(control: Control) -> Path:
     raise control.source.error(option.place, cause, "Say where it is with --data FILE.")
 
 
+def _lines(path: Path) -> pa.Array:
+    return pc.split_pattern(pa.array([read_text(path)], pa.large_string()), "\n").flatten()
+
+
 def read_dataset(control: Control, path: Path) -> Dataset:
     items = read_items(control)
-    lines = pc.split_pattern(pa.array([read_text(path)], pa.large_string()), "\n").flatten()
+    lines = shared(_lines, path)
     comment = _holds(lines, _comment_pattern(control))
     trimmed = pc.utf8_trim(lines, " \x1a")
     separator = _separator(trimmed, ~comment, len(items))

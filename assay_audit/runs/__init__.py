@@ -1,0 +1,1 @@
+"""The audit of a whole analysis: many runs, and how they compare."""
