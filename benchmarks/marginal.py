@@ -57,7 +57,8 @@ evaluate <- function(rows) nlmixr2(model, rows, "{method}", control = control)
 warm <- evaluate(data[data$ID <= 10, ])
 seconds <- Inf
 for (i in 1:{repeats}) seconds <- min(seconds, system.time(fit <- evaluate(data))[["elapsed"]])
-writeLines(format(c(seconds, fit$objf), digits = 12), "result.txt")
+subjects <- fit$etaObf$OBJI[order(as.numeric(as.character(fit$etaObf$ID)))]
+writeLines(format(c(seconds, subjects), digits = 12), "result.txt")
 """
 
 
@@ -84,11 +85,11 @@ def simulate(subjects, random=None, observe=None):
 
 
 def integrated(problem):
-    return exact(problem).minus2ll
+    return exact(problem).subjects
 
 
 def focei(problem):
-    return (objective(problem, CONVENTIONS.method).minus2ll + CONVENTIONS.offsets(problem)).sum()
+    return objective(problem, CONVENTIONS.method).minus2ll + CONVENTIONS.offsets(problem)
 
 
 def ours(folder, evaluate):
@@ -106,7 +107,13 @@ def ours(folder, evaluate):
 def theirs(folder, method, control):
     (folder / "peer.R").write_text(PEER.format(method=method, control=control, repeats=REPEATS))
     subprocess.run(["Rscript", "peer.R"], cwd=folder, check=True, capture_output=True)
-    return [float(line) for line in (folder / "result.txt").read_text().split()]
+    seconds, *subjects = np.genfromtxt(folder / "result.txt")
+    return seconds, np.array(subjects)
+
+
+def agreement(ours, theirs):
+    gaps = np.abs(theirs - ours)
+    return f"95% of the subjects are within {np.nanquantile(gaps, 0.95):.4f}"
 
 
 def has_peer():
@@ -127,12 +134,12 @@ def main(wanted):
                 simulate(subjects).to_csv(folder / "data.csv", index=False)
                 seconds, value = ours(folder, evaluate)
                 print(f"{kind}: {title}, {subjects:,} subjects")
-                print(f"  assay-audit {seconds:7.3f} s  {value:.2f}", flush=True)
+                print(f"  assay-audit {seconds:7.3f} s", flush=True)
                 if compared:
-                    other, value = theirs(folder, *peer)
-                    print(
-                        f"  nlmixr2     {other:7.3f} s  {value:.2f}\n  ratio {other / seconds:.1f}"
-                    )
+                    other, values = theirs(folder, *peer)
+                    print(f"  nlmixr2     {other:7.3f} s\n  ratio {other / seconds:.1f}")
+                    if evaluate is focei:  # nlmixr2's quadrature has no such values.
+                        print(f"  {agreement(value, values)}", flush=True)
 
 
 WORK = (

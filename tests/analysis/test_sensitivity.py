@@ -113,3 +113,9 @@ def test_the_log_scale_has_four_methods(tmp_path):
     model.write_results(tmp_path)
     found = model.audit(tmp_path, sensitivity=True).sensitivity
     assert [(x.method, x.converged) for x in found] == [(x, True) for x in ("M1", "M3", "M5", "M6")]
+
+
+def test_more_parameters_than_records_are_not_refitted(corpus):
+    result = assay_audit.audit(corpus / "nonmem/m3-transit-iov/Executable_Rif_PK.mod", impact=True)
+    assert result.impact is None
+    assert any("23 parameters cannot be estimated" in each for each in result.assumptions)

@@ -9,9 +9,10 @@ import numpy as np
 from assay_audit.analysis.evidence import Evidence, NotChecked, analysis
 from assay_audit.analysis.subjects.problems import evaluations, run_of
 from assay_audit.core.arrays import Floats
-from assay_audit.core.wording import listing
-from assay_audit.estimation.coordinates import quantities
+from assay_audit.core.wording import count, listing
+from assay_audit.estimation.coordinates import Coordinates, quantities
 from assay_audit.estimation.problem import Method, Problem
+from assay_audit.likelihood import Kind
 from assay_audit.model.errors import ModelError
 from assay_audit.model.meanings import described, exponentiated
 from assay_audit.model.parameters import Parameter, Parameters
@@ -108,6 +109,12 @@ def refits(evidence: Evidence) -> Refits:
     run = run_of(evidence)
     if run.reported is None or evidence.fit.stale:
         raise NotChecked("It needs the estimates of this model and these data.")
+    free, records = (
+        len(Coordinates(run.coded.parameters).start),
+        run.coded.scoring.kind != Kind.DROPPED,
+    )
+    if free >= records.sum():
+        raise NotChecked(f"{count(free, 'parameter')} cannot be estimated from so few records.")
     # Its error depends on the BQL method, and so would not cancel in a shift by Laplace's method.
     is_own = run.conventions.method is Method.FOCEI_AS_MEASURED
     method = Method.FOCEI_AS_MEASURED if is_own else Method.LAPLACE_INTERACTION
