@@ -141,7 +141,7 @@ class Cells:
         """The name with a few cells, BQL words first."""
         kinds = self.of_texts
         places = [*np.flatnonzero(kinds == Kind.BQL)[:1], *np.flatnonzero(kinds != Kind.BLANK)[:3]]
-        cells = self.column.texts.take(list(dict.fromkeys(places))[:3]).to_pylist()
+        cells = self.column.texts.take(np.array(list(dict.fromkeys(places))[:3], int)).to_pylist()
         return f"{quoted(self.column.name)} ({', '.join(cell[:20] for cell in cells)})"
 
 

@@ -184,3 +184,8 @@ def test_questions(write, sheet, message):
 def test_a_blank_key_takes_the_general_row_where_no_other_differs(write):
     limits = pd.DataFrame({"assay": ["", "B"], "lloq": 0.5, "unit": "ng/mL"})
     assert checked(write, "ID,Assay,DV / 1,,5 / 2,B,4", limits=limits).verdict == "pass"
+
+
+def test_a_file_with_an_empty_column_and_no_results_gets_a_message(write):
+    with pytest.raises(InputError, match="no column is known to hold the results"):
+        check(write("data.csv", "Name,Other\nfirst,\nsecond,\n"))
