@@ -44,7 +44,8 @@ def mend(draft: Draft) -> None:
     if method in SUBSTITUTING or records.censored_by_value.any():
         named["bql-substituted"] = named.get("bql-substituted", records.bql) & ~records.bql
     Mending(result.evidence, cells, named, keeps_a_number=True).run()
-    result, text = draft.state(), draft.texts[draft.entry]
+    result = with_right_data = draft.state()
+    text = draft.texts[draft.entry]
     # A corrected line always leads towards censoring.
     censors = method not in (None, "M1", *SUBSTITUTING)
     if censors and available(attempted, original.evidence) == method:
@@ -52,7 +53,7 @@ def mend(draft: Draft) -> None:
     if method in _WRITTEN and not _is_mended(result):
         mended, draft.texts[draft.entry] = draft.texts[draft.entry], text
         try:
-            _convert(draft, cast(BqlMethod, method))
+            _convert(draft, with_right_data, cast(BqlMethod, method))
         except Unconvertible as reason:
             draft.texts[draft.entry] = mended
             draft.notes.append(f"The code was not converted to {method}. {reason}")
@@ -139,8 +140,8 @@ def _probed(result: Result) -> ProbedStream:
     return code
 
 
-def _convert(draft: Draft, method: BqlMethod) -> None:
-    result = draft.state()
+def _convert(draft: Draft, result: Result, method: BqlMethod) -> None:
+    """`result` is the audit of the draft as it stands."""
     text, items = Conversion(result.evidence, _probed(result), draft.grid, method).run()
     draft.texts[draft.entry] = text
     result = draft.state()

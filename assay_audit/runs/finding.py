@@ -33,13 +33,9 @@ class Found:
     @cached_property
     def listing(self) -> Path | None:
         suffix = self.path.suffix.lower()
-        return (
-            find_listing(self.path)
-            if suffix in STREAMS
-            else self.path
-            if suffix in LISTINGS
-            else None
-        )
+        if suffix in STREAMS:
+            return find_listing(self.path)
+        return self.path if suffix in LISTINGS else None
 
     @cached_property
     def results(self) -> str:

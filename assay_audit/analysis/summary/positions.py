@@ -70,7 +70,7 @@ def first_doses(records: Records, *within: str) -> Ints:
     """
     doses, first = records.doses, np.full(len(records), -1)
     order = np.argsort(_times(records, doses), kind="stable")
-    for roles in (("study", "subject"), ("study", "subject", *within)):
+    for roles in dict.fromkeys([("study", "subject"), ("study", "subject", *within)]):
         names = [name for name in map(records.roles.get, roles) if name and name in doses.columns]
         ours, theirs = (_labels([rows[x] for x in names], rows) for rows in (records.table, doses))
         firsts = order[~theirs[order].duplicated()]

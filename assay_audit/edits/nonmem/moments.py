@@ -4,7 +4,7 @@ NONMEM linearises Y in the epsilons. Each assignment that holds one gets compani
 at 0 and for its slopes, under the same conditions, so that any error model is followed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -70,6 +70,14 @@ def _over(a: str, b: str) -> str:
 
 def _applied(function: Function, x: str) -> str:
     return "1" if (function, x) == (Function.EXP, "0") else f"{function.name}({x})"
+
+
+_LINEAR: dict[Function, Callable[[str, str], str]] = {
+    Function.ADD: _plus,
+    Function.SUBTRACT: _minus,
+    Function.NEGATE: lambda a, _: _minus("0", a),
+}
+"""These combine slopes as they combine values."""
 
 
 @dataclass
@@ -140,13 +148,9 @@ class _Linearised:
             return "0" if expression.name.startswith("EPS(") else _name(expression.name)
         assert isinstance(expression, Call)
         a, b = (*map(self._value, expression.arguments), "")[:2]
+        if linear := _LINEAR.get(expression.function):
+            return linear(a, b)
         match expression.function:
-            case Function.ADD:
-                return _plus(a, b)
-            case Function.SUBTRACT:
-                return _minus(a, b)
-            case Function.NEGATE:
-                return _minus("0", a)
             case Function.MULTIPLY:
                 return _times(a, b)
             case Function.DIVIDE:
@@ -163,13 +167,9 @@ class _Linearised:
         assert isinstance(expression, Call)
         a, b = (*map(self._value, expression.arguments), "")[:2]
         da, db = (*(self._slope(x, epsilon) for x in expression.arguments), "")[:2]
+        if linear := _LINEAR.get(expression.function):
+            return linear(da, db)
         match expression.function:
-            case Function.ADD:
-                return _plus(da, db)
-            case Function.SUBTRACT:
-                return _minus(da, db)
-            case Function.NEGATE:
-                return _minus("0", da)
             case Function.MULTIPLY:
                 return _plus(_times(da, b), _times(a, db))
             case Function.DIVIDE:
