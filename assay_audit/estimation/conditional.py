@@ -27,6 +27,8 @@ _WITHOUT_INTERACTION = (*AT_ZERO, Method.FOCE, Method.LAPLACE)
 MAX_ETAS = 150
 """With a variance. Each record has a Hessian, whose size grows with their square."""
 _ROUGH_TOLERANCE = 1e-4
+_PRECISELY = Space(2)
+_FEW_ETAS = 3
 _ROUNDED = 1e-3
 """How far three printed digits can push an eigenvalue of a correlation matrix under 0."""
 _TRUE_HESSIAN = (Method.LAPLACE, Method.LAPLACE_INTERACTION, Method.EXACT)
@@ -76,13 +78,12 @@ def covariance_root(omega: Floats) -> Floats:
 class Conditional:
     """Evaluates a problem, under its own parameters or under each of `variants`."""
 
-    def __init__(
-        self, problem: Problem, method: Method, tolerance: float = Space.tolerance
-    ) -> None:
-        """`tolerance` is the solver's in `loglik`."""
+    def __init__(self, problem: Problem, method: Method) -> None:
         if problem.mixture:
             raise ModelError("This is not supported for a mixture of subpopulations.")
-        self.problem, self.method, self._tolerance = problem, method, tolerance
+        self.problem, self.method = problem, method
+        self.tolerances = np.full(problem.subjects, Space.tolerance)
+        """The solver's in `loglik`, for each subject."""
         self._has_coded = bool((problem.scoring.kind == Kind.CODED).any())
         self._active = np.flatnonzero(np.diag(problem.parameters.omega.matrix) > 0)
         if len(self._active) > MAX_ETAS:
@@ -195,22 +196,31 @@ class Conditional:
     def loglik(self, units: Ints, points: Floats) -> Floats:
         """log p(records | u): units by points."""
         result = np.zeros(points.shape[:2])
-        for part, outputs in self.batches(units, points, Space(0, self._tolerance)):
-            logliks = self.record_logliks(outputs, self.problem.scoring.take(outputs.rows))
-            with np.errstate(invalid="ignore", over="ignore"):  # Infinite terms are passed on.
-                result[part] = np.add.reduceat(logliks, _starts(outputs), axis=0)
+        tolerances = self.tolerances[units % self.problem.subjects]
+        for tolerance in np.unique(tolerances):
+            at = np.flatnonzero(tolerances == tolerance)
+            for part, outputs in self.batches(units[at], points[at], Space(0, tolerance)):
+                logliks = self.record_logliks(outputs, self.problem.scoring.take(outputs.rows))
+                with np.errstate(invalid="ignore", over="ignore"):  # Infinite terms are passed on.
+                    result[at[part]] = np.add.reduceat(logliks, _starts(outputs), axis=0)
         return result
 
     def rough_local(self, units: Ints, points: Floats) -> Local:
         """Good enough to come near a mode, and quicker where equations are integrated."""
-        return self.local(units, points, _ROUGH_TOLERANCE)
+        return self.local(units, points, Space(2, _ROUGH_TOLERANCE))
 
-    def local(self, units: Ints, points: Floats, tolerance: float = Space.tolerance) -> Local:
+    def approaching(self, units: Ints, points: Floats) -> Local:
+        """For steps from afar: without second derivatives, where those are most of the work."""
+        saves = self.is_integrated and self.size > _FEW_ETAS
+        return self.local(units, points, Space(1 if saves else 2, _ROUGH_TOLERANCE))
+
+    def local(self, units: Ints, points: Floats, space: Space = _PRECISELY) -> Local:
+        """To first order, the Hessian is its expectation."""
         vector, matrix = points.shape, (*points.shape, self.size)
         total = Local(*(np.zeros(each) for each in (vector[:1], vector, matrix, matrix, vector)))
-        for part, outputs in self.batches(units, points[:, None], Space(2, tolerance)):
+        for part, outputs in self.batches(units, points[:, None], space):
             with np.errstate(all="ignore"):  # A point may be invalid; its value is then NaN.
-                for name, terms in zip(fields(total), self._terms(outputs), strict=True):
+                for name, terms in zip(fields(total), self._terms(outputs, space), strict=True):
                     sums = np.add.reduceat(terms, _starts(outputs), axis=-1)
                     getattr(total, name.name)[part] = np.moveaxis(sums, -1, 0)
         mixing = self._mixing[units // self.problem.subjects]
@@ -225,7 +235,7 @@ class Conditional:
             )
         return Local(total.value + (points**2).sum(axis=1), gradient, hessian, information, held)
 
-    def _terms(self, outputs: Batch) -> tuple[Floats, ...]:
+    def _terms(self, outputs: Batch, space: Space) -> tuple[Floats, ...]:
         """Each record's share of the fields of `Local`, with records last."""
         scoring = self.problem.scoring.take(outputs.rows)
         jets = [Jet(each[..., 0], self.size) for each in outputs.data]
@@ -249,7 +259,8 @@ class Conditional:
         hessian = first_order.hessian + (twice_mean * g + mixed * s)[:, None] * g
         hessian += (mixed * g + twice_sd * s)[:, None] * s
         information, densities = hessian, scoring.kind == Kind.DENSITY
-        if self.method not in _TRUE_HESSIAN:
+        is_true = self.method in _TRUE_HESSIAN and space.order == 2
+        if not is_true:
             g, s = g / sd.data[0], s / sd.data[0]
             expected = g[:, None] * g
             if self.method is not Method.LINEARIZATION:
@@ -259,11 +270,15 @@ class Conditional:
         held = np.where(densities, by_mean * mean.gradient, first_order.gradient)
         terms = first_order.gradient, hessian, information, held
         for each, (slope, true, expected, by_mean) in zip(outputs.clusters, joint, strict=True):
-            own = slope, true, true if self.method in _TRUE_HESSIAN else expected, by_mean
+            own = slope, true, true if is_true else expected, by_mean
             for term, whole in zip(terms, own, strict=True):
                 term[..., each.records] = 0
                 term[..., each.records[:, 0]] = whole
-        return value, *terms
+        if space.order == 2:
+            return value, *terms
+        scores = np.where(scoring.kind == Kind.CODED, first_order.gradient, 0)
+        information += scores[:, None] * scores
+        return value, first_order.gradient, information, information, held
 
 
 def _starts(outputs: Outputs) -> Ints:

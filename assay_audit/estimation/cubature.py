@@ -13,6 +13,9 @@ REPLICATES = 8
 _COVERAGE = 5.4
 """Standard errors in a stated error: 99.9% of Student's t with 7 degrees of freedom."""
 _BITS = 30
+_GLANCE = 8
+_PINNED = 0.01
+"""Along an axis with a smaller SD, as a covariate's in FREM, a peak is normal: no tail is needed."""
 
 
 class Estimate(NamedTuple):
@@ -41,7 +44,17 @@ def _scaled(log_terms: Floats) -> tuple[Floats, Floats]:
 
 def quadrature(integrand: Integrand, units: Ints, peak: Normal, nodes: int) -> Estimate:
     """Gauss-Hermite round the peak."""
-    z, weights = _grid(nodes, integrand.size)
+    return _rule(integrand, units, peak, *_grid(nodes, integrand.size))
+
+
+def glance(integrand: Integrand, units: Ints, peak: Normal) -> Floats:
+    """-2 log L from a few fixed points. It is rough, but shows what moves the integrand."""
+    half = np.random.default_rng(0).standard_normal((_GLANCE // 2, integrand.size))
+    weights = np.full(_GLANCE, 1 / _GLANCE)
+    return _rule(integrand, units, peak, np.vstack([half, -half]), weights).minus2ll
+
+
+def _rule(integrand: Integrand, units: Ints, peak: Normal, z: Floats, weights: Floats) -> Estimate:
     points = peak.place(z)
     loglik = integrand.loglik(units, points)
     outer = (np.abs(z) == z.max()).any(axis=1)
@@ -75,16 +88,19 @@ class Sampler:
     def _mixture(self, units: Ints) -> tuple[list[Normal], Floats]:
         peaks, learnt = self._peaks, self._learnt.take(units)
         population = Normal(0 * learnt.centre, 0 * learnt.root + np.eye(self._integrand.size))
+        variances = (learnt.root**2).sum(axis=1, keepdims=True)
+        bent = variances / (variances + _PINNED**2)
         parts = [
-            Normal(learnt.centre, 1.1 * learnt.root),
-            Normal(learnt.centre, 1.8 * learnt.root),
+            Normal(learnt.centre, (1 + 0.1 * bent) * learnt.root),
+            Normal(learnt.centre, (1 + 0.8 * bent) * learnt.root),
             population,
             peaks.first.take(units),
             peaks.second.take(units),
         ]
         two_peaks = peaks.has_second[units, None]
         sixteenths = np.where(two_peaks, [2, 2, 1, 7, 4], [8, 4, 2, 2, 0])
-        return parts, sixteenths / 16
+        used = 4 + two_peaks.any()
+        return parts[:used], sixteenths[:, :used] / 16
 
     def sample(self, units: Ints, count: int) -> Estimate:
         """From `REPLICATES` independent shifts of `count` points."""
@@ -125,11 +141,13 @@ class Sampler:
         sound = np.isfinite(weights).all(axis=1)
         units, points, weights = units[sound], points[sound], weights[sound]
         old = self._learnt.take(units)
-        trust = 1 / (1 + 3 * self._integrand.size * squared_length(weights))[:, None]
+        size, noise = self._integrand.size, squared_length(weights)[:, None]
+        # A centre has a number to estimate for each random effect, and a covariance for each pair.
+        trust, shape_trust = (1 / (1 + size * each * noise) for each in (3, max(3, 2 * size)))
         centre = (weights[:, None] @ points)[:, 0]
         offsets = points - centre[:, None]
         covariance = (offsets * weights[..., None]).swapaxes(1, 2) @ offsets
         earlier = old.root @ old.root.swapaxes(1, 2)
-        values, vectors = np.linalg.eigh(earlier + trust[..., None] * (covariance - earlier))
+        values, vectors = np.linalg.eigh(earlier + shape_trust[..., None] * (covariance - earlier))
         self._learnt.centre[units] = old.centre + trust * (centre - old.centre)
         self._learnt.root[units] = vectors * np.sqrt(np.maximum(values, 1e-24))[:, None]

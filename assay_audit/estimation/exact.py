@@ -1,15 +1,16 @@
 """The marginal likelihood, refined subject by subject until its error estimate is met."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from assay_audit.core import progress
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.estimation.conditional import Conditional
-from assay_audit.estimation.cubature import REPLICATES, Estimate, Sampler, quadrature
+from assay_audit.estimation.cubature import REPLICATES, Estimate, Sampler, glance, quadrature
 from assay_audit.estimation.mixture import subpopulations, summed, weighted
-from assay_audit.estimation.peaks import Integrand, find_peaks
+from assay_audit.estimation.peaks import Integrand, Normal, Peaks, find_peaks
 from assay_audit.estimation.problem import Method, Problem
 
 SUBJECT_TOLERANCE = 0.01
@@ -23,10 +24,18 @@ _LOOSE_SAMPLES = (8, 32, 128, 512, 2048)
 _LOOSEST_QUADRATURE = 6
 """A sample knows its error at any size, and a coarse quadrature does not."""
 _SOLVER_TOLERANCES = (1e-5, 2e-4)
-"""At a looseness of 1, and at most. Either moves a subject far less than its own tolerance."""
+"""To begin with: at a looseness of 1, and at most."""
+_FINER, _TIGHTENINGS = 32, 2
+_SOLVER_SHARE = 0.05
+"""Of a subject's tolerance."""
+_SHARE_OF_A_LONE_TOTAL = 3
+"""Times a subject's usual tolerance."""
+_VARIANCE_SAVED = 0.8
+"""By one more rung, as a rule."""
 _FINEST_SAMPLE = 0.002
 """Sampling stops here, so that time grows only as the study does."""
-_POINTS_AT_ONCE = 400_000
+_VALUES_AT_ONCE = 500_000
+"""Points times random effects. Larger arrays leave the cache, and cost fresh pages."""
 _TASK = "Integrating over the random effects"
 
 
@@ -47,30 +56,47 @@ class Marginal:
         return -self.minus2ll / 2
 
 
+class Target(NamedTuple):
+    looseness: float
+    total_alone: bool = False
+
+
 def exact(
-    problem: Problem, start: Floats | None = None, *, seed: int = 0, looseness: float = 1
+    problem: Problem,
+    start: Floats | None = None,
+    *,
+    seed: int = 0,
+    looseness: float = 1,
+    total_alone: bool = False,
 ) -> Marginal:
-    """Integrate a problem. `start` holds etas near the modes; `looseness` scales the tolerances."""
+    """Integrate a problem. `start` holds etas near the modes; `looseness` scales the tolerances.
+
+    Where the `total_alone` is compared with anything, a subject may take a larger share of them.
+    """
     if problem.mixture:
-        found = [exact(x, start, seed=seed, looseness=looseness) for x in subpopulations(problem)]
+        found = [
+            exact(each, start, seed=seed, looseness=looseness, total_alone=total_alone)
+            for each in subpopulations(problem)
+        ]
         parts = weighted(problem, np.array([each.subjects for each in found]))
         values = summed(parts)
         errors = np.exp((values - parts) / 2) * [each.subject_errors for each in found]
         error = sum(each.error for each in found)
         return Marginal(float(values.sum()), error, values, errors.sum(axis=0))
-    tolerance = min(looseness * _SOLVER_TOLERANCES[0], _SOLVER_TOLERANCES[1])
-    conditional = Conditional(problem, Method.EXACT, tolerance)
+    conditional = Conditional(problem, Method.EXACT)
+    if conditional.size:
+        conditional.tolerances[:] = min(looseness * _SOLVER_TOLERANCES[0], _SOLVER_TOLERANCES[1])
     points = None if start is None else conditional.standardised(start)
     samples = _SAMPLES[:-1] if conditional.is_integrated else _SAMPLES
     samples = _LOOSE_SAMPLES if looseness >= _LOOSEST_QUADRATURE else samples
-    return integrate(conditional, points, seed, looseness, samples)
+    return integrate(conditional, points, seed, Target(looseness, total_alone), samples)
 
 
 def integrate(
     integrand: Integrand,
     start: Floats | None,
     seed: int,
-    looseness: float,
+    target: Target,
     samples: tuple[int, ...] = _SAMPLES,
 ) -> Marginal:
     if not integrand.size:
@@ -78,48 +104,88 @@ def integrate(
         values = -2 * integrand.loglik(np.arange(integrand.units), nowhere)[:, 0]
         return Marginal(float(values.sum()), 0.0, values, np.zeros(len(values)))
     progress.advance(_TASK, 0)
-    ladder = _Ladder(integrand, start, seed, samples)
-    while (rough := ladder.too_rough(looseness)).any():
+    peaks = find_peaks(integrand, start)
+    drift = np.zeros(integrand.units)
+    if isinstance(integrand, Conditional) and integrand.is_integrated:
+        drift = _tighten_solver(integrand, peaks.first, target.looseness)
+    ladder = _Ladder(integrand, peaks, seed, samples, drift)
+    while (rough := ladder.too_rough(target)).any():
         ladder.refine(rough)
     progress.advance(_TASK, 1)
-    errors = ladder.errors + 4 * ladder.void
+    errors = ladder.subject_errors() + 4 * ladder.void
     total_error = ladder.total_error() + 4 * float(ladder.void.sum())
     with np.errstate(invalid="ignore"):  # Subjects may be infinite.
         return Marginal(float(ladder.values.sum()), total_error, ladder.values, errors)
+
+
+def _tighten_solver(conditional: Conditional, peak: Normal, looseness: float) -> Floats:
+    """Until a finer solver hardly moves a subject. Gives by how much it last moved each.
+
+    A solver's own error estimate fails where a step passes over a thin layer of the solution.
+    """
+    units, drift = np.arange(conditional.units), np.zeros(conditional.units)
+    coarse = glance(conditional, units, peak)
+    for _ in range(_TIGHTENINGS):
+        conditional.tolerances[units] /= _FINER
+        fine = glance(conditional, units, peak.take(units))
+        with np.errstate(invalid="ignore"):  # Both may be infinite.
+            drift[units] = np.nan_to_num(coarse - fine, posinf=0, neginf=0)
+        moved = np.abs(drift[units]) > looseness * _SOLVER_SHARE * SUBJECT_TOLERANCE
+        conditional.tolerances[units[~moved]] *= _FINER
+        units, coarse = units[moved], fine[moved]
+    return drift
+
+
+def _less(tolerance: Floats | float, drift: Floats | float) -> Floats:
+    """What the solver leaves of a tolerance. Past half, a finer integral would gain little."""
+    return np.asarray(np.maximum(tolerance - np.abs(drift), tolerance / 2))
 
 
 class _Ladder:
     """Each unit climbs from coarse quadrature to finer, and from there to ever larger samples."""
 
     def __init__(
-        self, integrand: Integrand, start: Floats | None, seed: int, samples: tuple[int, ...]
+        self, integrand: Integrand, peaks: Peaks, seed: int, samples: tuple[int, ...], drift: Floats
     ) -> None:
-        self._integrand, self._samples = integrand, samples
+        """`drift` is each unit's error by the solver, which no rung lessens."""
+        self._integrand, self._peaks, self._samples, self._drift = integrand, peaks, samples, drift
         self._nodes = _NODES.get(integrand.size, ())
-        self._peaks = find_peaks(integrand, start)
+        self._points = [x**integrand.size for x in self._nodes] + [REPLICATES * x for x in samples]
         self._sampler = Sampler(integrand, self._peaks, seed)
         self._rung = np.where(self._peaks.has_second, len(self._nodes), 0)
         self.values, self.void = np.zeros((2, integrand.units))
         self.errors = np.full(integrand.units, np.inf)
-        self._change = np.zeros(integrand.units)
+        self._change, self._expected, self._doubt = np.zeros((3, integrand.units))
         self._bias = np.zeros(integrand.units)
         """The part of a quadrature's error that may have the same sign in all units."""
 
-    def total_error(self) -> float:
-        return float(abs(self._bias.sum()) + np.linalg.norm(self.errors))
+    def subject_errors(self) -> Floats:
+        return np.asarray(self.errors + np.abs(self._drift))
 
-    def too_rough(self, looseness: float) -> Bools:
+    def total_error(self) -> float:
+        return float(abs(self._bias.sum()) + abs(self._drift.sum()) + np.linalg.norm(self.errors))
+
+    def too_rough(self, target: Target) -> Bools:
         """The units that miss their tolerance, and then those that weigh most on the total's."""
+        looseness = target.looseness
         can_climb = self._rung < len(self._nodes) + len(self._samples)
-        is_sampled = self._rung > len(self._nodes)
-        own = np.where(is_sampled, looseness, min(looseness, _LOOSEST_QUADRATURE))
-        rough = can_climb & (self.errors > own * SUBJECT_TOLERANCE)
-        if rough.any() or not self.total_error() > looseness * TOTAL_TOLERANCE:
+        sampled = looseness * (_SHARE_OF_A_LONE_TOTAL if target.total_alone else 1)
+        own = np.where(self._rung > len(self._nodes), sampled, min(looseness, _LOOSEST_QUADRATURE))
+        rough = can_climb & (self.errors > _less(own * SUBJECT_TOLERANCE, self._drift))
+        room = _less(looseness * TOTAL_TOLERANCE, self._drift.sum()) - abs(self._bias.sum())
+        if rough.any() or not np.linalg.norm(self.errors) > room:
             return rough
         worth_it = (self._rung < len(self._nodes)) | (self.errors > looseness * _FINEST_SAMPLE)
         if not (open_ := can_climb & worth_it).any() or np.isinf(self.errors).any():
             return rough
-        return np.asarray(open_ & (self.errors >= 0.99 * self.errors[open_].mean()))
+        # As many as should do, from those whose next rung gains most for its points.
+        variances = np.where(open_, self.errors**2, 0)
+        gains = np.where(open_, self._expected**2, 0) / np.array([*self._points, 1])[self._rung]
+        order = np.argsort(-gains)
+        excess = self.errors @ self.errors - max(room, 0) ** 2
+        enough = np.searchsorted(np.cumsum(_VARIANCE_SAVED * variances[order]), excess)
+        least = max(gains[order[min(enough, len(order) - 1)]], np.median(gains[open_]))
+        return np.asarray(open_ & (gains >= least))
 
     def refine(self, chosen: Bools) -> None:
         """Move the lowest of the chosen units up one rung."""
@@ -127,10 +193,8 @@ class _Ladder:
         units = np.flatnonzero(chosen & (self._rung == rung))
         sampled = rung >= len(self._nodes)
         count = self._samples[rung - len(self._nodes)] if sampled else self._nodes[rung]
-        points = REPLICATES * count if sampled else count**self._integrand.size
-        for part in np.array_split(
-            units, min(len(units), 1 + len(units) * points // _POINTS_AT_ONCE)
-        ):
+        values = len(units) * self._points[rung] * self._integrand.size
+        for part in np.array_split(units, min(len(units), 1 + values // _VALUES_AT_ONCE)):
             if sampled:
                 self._take_sample(part, self._sampler.sample(part, count), rung)
             else:
@@ -151,6 +215,7 @@ class _Ladder:
         shrinks = np.abs(change) / (np.abs(self._change[units]) + 1e-300)
         self._bias[units] = change * np.clip(3 * shrinks, 0.2, 1)
         self.errors[units] = np.where((rung >= 2) & np.isfinite(error), error, np.inf)
+        self._expected[units] = self.errors[units]
         self.values[units], self.void[units], self._change[units] = (
             estimate.minus2ll,
             estimate.void,
@@ -160,6 +225,10 @@ class _Ladder:
     def _take_sample(self, units: Ints, estimate: Estimate, rung: int) -> None:
         believed = (rung > len(self._nodes)) & np.isfinite(estimate.doubt)
         self.errors[units] = np.where(believed, estimate.doubt, np.inf)
+        # Choosing by a sample's own error would drop just those that found a heavy tail, and so
+        # bias the total. The sample before it is independent.
+        self._expected[units] = self._doubt[units] * np.sqrt(1 - _VARIANCE_SAVED)
+        self._doubt[units] = np.nan_to_num(estimate.doubt, nan=np.inf, posinf=np.inf)
         self.values[units] = np.where(estimate.void > 0.5, np.nan, estimate.minus2ll)
         self.void[units], self._bias[units] = estimate.void, 0
         hopeless = units[~np.isfinite(estimate.minus2ll)]

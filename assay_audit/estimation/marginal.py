@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from assay_audit.core.arrays import Floats, Ints
 from assay_audit.core.errors import InputError
 from assay_audit.estimation.conditional import Local, covariance_root
-from assay_audit.estimation.exact import SUBJECT_TOLERANCE, Marginal, integrate
+from assay_audit.estimation.exact import SUBJECT_TOLERANCE, Marginal, Target, integrate
 from assay_audit.estimation.peaks import squared_length
 from assay_audit.model.errors import ModelError
 
@@ -47,7 +47,7 @@ def marginal(
     if not tolerance > 0:
         raise InputError("tolerance", "", "it is not positive.", "Give a number such as 0.01.")
     integrand = _Functions(functions, _root(omega), vectorized)
-    return integrate(integrand, None, seed, tolerance / SUBJECT_TOLERANCE)
+    return integrate(integrand, None, seed, Target(tolerance / SUBJECT_TOLERANCE))
 
 
 def _root(omega: ArrayLike) -> Floats:
@@ -90,3 +90,5 @@ class _Functions:
             gradient = np.einsum("uii->ui", up - down) / (4 * _STEP)
             hessian = (up + down - left - right) / (4 * _STEP**2)
         return Local(2 * left[:, 0, 0], gradient, hessian, hessian, gradient)
+
+    approaching = rough_local

@@ -107,7 +107,7 @@ def approximate(
     if start is None:
         start = points
         if conditional.is_integrated:
-            start, _ = find_modes(conditional.rough_local, units, start, ROUGHLY, task)
+            start, _ = find_modes(conditional.approaching, units, start, ROUGHLY, task)
     return at_points(conditional, *find_modes(conditional.local, units, start, tolerance, task))
 
 

@@ -30,6 +30,8 @@ class Integrand(Protocol):
 
     def rough_local(self, units: Ints, points: Floats) -> Local: ...
 
+    def approaching(self, units: Ints, points: Floats) -> Local: ...
+
 
 @dataclass(frozen=True, eq=False)
 class Normal:
@@ -75,18 +77,27 @@ def find_peaks(integrand: Integrand, start: Floats | None) -> Peaks:
     home, home_mass = _climb(integrand, units, origin)
     if integrand.size > _MOST_SCANNED:
         return Peaks(home, home, np.zeros(len(units), bool))
+    owners = np.tile(units, 1 + _FURTHER_STARTS)
+    found, masses = home.take(owners), home_mass[owners]
     others = further_starts(integrand, units, home.centre).reshape(-1, integrand.size)
-    away, away_mass = _climb(integrand, np.tile(units, _FURTHER_STARTS), others)
-    found = Normal(np.vstack([home.centre, away.centre]), np.vstack([home.root, away.root]))
-    masses = np.r_[home_mass, away_mass].reshape(-1, len(units))
+    ends, _ = find_modes(integrand.approaching, owners[len(units) :], others, ROUGHLY)
+    ends = np.vstack([home.centre, ends])
+    away = np.flatnonzero(_is_apart(found, ends[:, None])[:, 0] | np.isinf(masses))
+    peaks, masses[away] = _climb(integrand, owners[away], ends[away])
+    found.centre[away], found.root[away] = peaks.centre, peaks.root
+    masses = masses.reshape(-1, len(units))
     first = found.take(masses.argmax(axis=0) * len(units) + units)
     centres = found.centre.reshape(len(masses), len(units), -1).swapaxes(0, 1)
-    apart = first.log_density(centres).T + first.log_volume < -0.2
+    apart = _is_apart(first, centres).T
     with np.errstate(invalid="ignore"):  # There may be no peak at all.
         relative = np.where(apart, np.exp(masses - masses.max(axis=0)), 0)
     has_second = relative.max(axis=0) > _NEGLIGIBLE
     second = found.take(relative.argmax(axis=0) * len(units) + units)
     return Peaks(first, second, has_second)
+
+
+def _is_apart(peak: Normal, points: Floats) -> Bools:
+    return peak.log_density(points) + peak.log_volume[:, None] < -0.2
 
 
 def _climb(integrand: Integrand, units: Ints, start: Floats) -> tuple[Normal, Floats]:

@@ -33,7 +33,10 @@ class Jet:
 
     @property
     def hessian(self) -> Floats:
-        return symmetric(self.data[self.size + 1 :], self.size)
+        """0 in a jet of first order."""
+        if not len(triangle := self.data[self.size + 1 :]):
+            return np.zeros((self.size, *self.gradient.shape))
+        return symmetric(triangle, self.size)
 
 
 def symmetric(triangle: Floats, size: int) -> Floats:

@@ -125,10 +125,11 @@ class Simulator:
     def batches(self, subjects: Ints, points: int, components: int = 1) -> Iterator[Ints]:
         """Split the positions in `subjects` into runs, those of like length together.
 
+        So are the repeats of one subject, whose events and steps then coincide.
         Subjects without wanted rows are left out.
         """
         lengths = self.lengths[subjects]
-        order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+        order = np.lexsort((subjects, -lengths))[: np.count_nonzero(lengths)]
         values, start = np.cumsum(np.r_[0, self.records[subjects[order]]]) * points * components, 0
         while start < len(order):
             usual, most = np.searchsorted(values, values[start] + [_BATCH_VALUES, _MOST_VALUES])

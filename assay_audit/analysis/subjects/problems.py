@@ -137,6 +137,7 @@ class Evaluations:
             self._looseness = max(
                 _LOOSE_AGAINST_A_SAMPLE, SAMPLING_ERRORS * error / TOTAL_TOLERANCE
             )
+        self._total_alone = not precise and bool(run.reported and run.reported.subjects is None)
         self._objectives: dict[tuple[Problem, Method], Objective] = {}
         self._integrals: dict[Problem, Marginal] = {}
 
@@ -158,7 +159,11 @@ class Evaluations:
             start = self.objective(problem, Method.EXACT).modes
             with evaluating():
                 self._integrals[problem] = exact(
-                    problem, start, seed=self._seed, looseness=self._looseness
+                    problem,
+                    start,
+                    seed=self._seed,
+                    looseness=self._looseness,
+                    total_alone=self._total_alone,
                 )
         return self._integrals[problem]
 
