@@ -8,10 +8,11 @@ import numpy as np
 from assay_audit.core import progress
 from assay_audit.core.arrays import Bools, Floats, Ints
 from assay_audit.estimation.conditional import Conditional
-from assay_audit.estimation.cubature import REPLICATES, Estimate, Sampler, glance, quadrature
+from assay_audit.estimation.cubature import REPLICATES, Estimate, Sampler, quadrature
 from assay_audit.estimation.mixture import subpopulations, summed, weighted
-from assay_audit.estimation.peaks import Integrand, Normal, Peaks, find_peaks
+from assay_audit.estimation.peaks import Integrand, Peaks, find_peaks
 from assay_audit.estimation.problem import Method, Problem
+from assay_audit.estimation.solver_tolerance import COARSEST, choose_tolerances
 
 SUBJECT_TOLERANCE = 0.01
 TOTAL_TOLERANCE = 0.1
@@ -23,9 +24,6 @@ _SAMPLES = (64, 256, 1024, 4096, 16384)
 _LOOSE_SAMPLES = (8, 32, 128, 512, 2048)
 _LOOSEST_QUADRATURE = 6
 """A sample knows its error at any size, and a coarse quadrature does not."""
-_SOLVER_TOLERANCES = (1e-5, 2e-4)
-"""To begin with: at a looseness of 1, and at most."""
-_FINER, _TIGHTENINGS = 32, 2
 _SOLVER_SHARE = 0.05
 """Of a subject's tolerance."""
 _SHARE_OF_A_LONE_TOTAL = 3
@@ -60,6 +58,13 @@ class Target(NamedTuple):
     looseness: float
     total_alone: bool = False
 
+    @property
+    def of_a_sample(self) -> float:
+        """The tolerance of a sampled subject."""
+        return (
+            self.looseness * SUBJECT_TOLERANCE * (_SHARE_OF_A_LONE_TOTAL if self.total_alone else 1)
+        )
+
 
 def exact(
     problem: Problem,
@@ -84,8 +89,8 @@ def exact(
         error = sum(each.error for each in found)
         return Marginal(float(values.sum()), error, values, errors.sum(axis=0))
     conditional = Conditional(problem, Method.EXACT)
-    if conditional.size:
-        conditional.tolerances[:] = min(looseness * _SOLVER_TOLERANCES[0], _SOLVER_TOLERANCES[1])
+    if conditional.size:  # The search for peaks needs no better.
+        conditional.tolerances[:] = COARSEST
     points = None if start is None else conditional.standardised(start)
     samples = _SAMPLES[:-1] if conditional.is_integrated else _SAMPLES
     samples = _LOOSE_SAMPLES if looseness >= _LOOSEST_QUADRATURE else samples
@@ -104,10 +109,9 @@ def integrate(
         values = -2 * integrand.loglik(np.arange(integrand.units), nowhere)[:, 0]
         return Marginal(float(values.sum()), 0.0, values, np.zeros(len(values)))
     progress.advance(_TASK, 0)
-    peaks = find_peaks(integrand, start)
-    drift = np.zeros(integrand.units)
+    peaks, drift = find_peaks(integrand, start), np.zeros(integrand.units)
     if isinstance(integrand, Conditional) and integrand.is_integrated:
-        drift = _tighten_solver(integrand, peaks.first, target.looseness)
+        drift = choose_tolerances(integrand, peaks.first, _SOLVER_SHARE * target.of_a_sample)
     ladder = _Ladder(integrand, peaks, seed, samples, drift)
     while (rough := ladder.too_rough(target)).any():
         ladder.refine(rough)
@@ -116,24 +120,6 @@ def integrate(
     total_error = ladder.total_error() + 4 * float(ladder.void.sum())
     with np.errstate(invalid="ignore"):  # Subjects may be infinite.
         return Marginal(float(ladder.values.sum()), total_error, ladder.values, errors)
-
-
-def _tighten_solver(conditional: Conditional, peak: Normal, looseness: float) -> Floats:
-    """Until a finer solver hardly moves a subject. Gives by how much it last moved each.
-
-    A solver's own error estimate fails where a step passes over a thin layer of the solution.
-    """
-    units, drift = np.arange(conditional.units), np.zeros(conditional.units)
-    coarse = glance(conditional, units, peak)
-    for _ in range(_TIGHTENINGS):
-        conditional.tolerances[units] /= _FINER
-        fine = glance(conditional, units, peak.take(units))
-        with np.errstate(invalid="ignore"):  # Both may be infinite.
-            drift[units] = np.nan_to_num(coarse - fine, posinf=0, neginf=0)
-        moved = np.abs(drift[units]) > looseness * _SOLVER_SHARE * SUBJECT_TOLERANCE
-        conditional.tolerances[units[~moved]] *= _FINER
-        units, coarse = units[moved], fine[moved]
-    return drift
 
 
 def _less(tolerance: Floats | float, drift: Floats | float) -> Floats:
@@ -169,9 +155,9 @@ class _Ladder:
         """The units that miss their tolerance, and then those that weigh most on the total's."""
         looseness = target.looseness
         can_climb = self._rung < len(self._nodes) + len(self._samples)
-        sampled = looseness * (_SHARE_OF_A_LONE_TOTAL if target.total_alone else 1)
-        own = np.where(self._rung > len(self._nodes), sampled, min(looseness, _LOOSEST_QUADRATURE))
-        rough = can_climb & (self.errors > _less(own * SUBJECT_TOLERANCE, self._drift))
+        of_a_rule = min(looseness, _LOOSEST_QUADRATURE) * SUBJECT_TOLERANCE
+        own = np.where(self._rung > len(self._nodes), target.of_a_sample, of_a_rule)
+        rough = can_climb & (self.errors > _less(own, self._drift))
         room = _less(looseness * TOTAL_TOLERANCE, self._drift.sum()) - abs(self._bias.sum())
         if rough.any() or not np.linalg.norm(self.errors) > room:
             return rough
