@@ -5,7 +5,7 @@ under one of several sets of parameters; unit i is subject i % n under set i // 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -218,6 +218,8 @@ class Conditional:
         """To first order, the Hessian is its expectation."""
         vector, matrix = points.shape, (*points.shape, self.size)
         total = Local(*(np.zeros(each) for each in (vector[:1], vector, matrix, matrix, vector)))
+        if not self.size:
+            return replace(total, value=-2 * self.loglik(units, points[:, None])[:, 0])
         for part, outputs in self.batches(units, points[:, None], space):
             with np.errstate(all="ignore"):  # A point may be invalid; its value is then NaN.
                 for name, terms in zip(fields(total), self._terms(outputs, space), strict=True):

@@ -23,11 +23,14 @@ class Clusters:
     records: Ints
     """Clusters by members: places among the records of a batch."""
     values: Floats
-    kernel: Floats
-    """The covariance of the residual variables: clusters, member, member, variable, variable."""
+    links: Floats
+    """The correlation of each residual variable: clusters, member, member, variable."""
+    sigma: Floats
+    """Clusters, variable, variable."""
 
     def covariance(self, slopes: Floats) -> Floats:
-        return np.asarray(np.einsum("ecip,cijef,fcjp->cpij", slopes, self.kernel, slopes))
+        spread = np.einsum("cef,fcjp->ecjp", self.sigma, slopes)
+        return np.asarray(np.einsum("ecip,cije,ecjp->cpij", slopes, self.links, spread))
 
     def logliks(self, mean: Floats, slopes: Floats) -> Floats:
         """Of each member given the earlier ones: clusters by members by points."""
@@ -45,7 +48,7 @@ class Clusters:
 
     def derivatives(self, mean: Jet, slopes: Sequence[Jet]) -> tuple[Floats, ...]:
         """Of -log density: gradient, Hessian, its expectation, and the gradient by the mean."""
-        at, kernel = self.records, self.kernel
+        at, kernel = self.records, self.links[..., None] * self.sigma[:, None, None]
         h = np.array([each.data[0, at] for each in slopes])
         dh = np.array([each.gradient[:, at] for each in slopes])
         ddh = np.array([each.hessian[:, :, at] for each in slopes])
@@ -112,16 +115,18 @@ class Clustering:
         for size in np.unique(sizes):
             records = places[starts[sizes == size, None] + np.arange(size)]
             rows, chosen = outputs.rows[records], variant[unit[records[:, 0]]]
-            yield Clusters(records, self._values[rows], self._kernel(rows, chosen))
+            yield Clusters(
+                records, self._values[rows], self._links(rows, chosen), self._sigmas[chosen]
+            )
 
-    def _kernel(self, rows: Ints, variant: Ints) -> Floats:
+    def _links(self, rows: Ints, variant: Ints) -> Floats:
         together = self._group[rows][:, :, None] == self._group[rows][:, None]
         by_block = np.repeat(1.0 * together[..., None], self._block.max() + 1, axis=3)
         for block, table in self._serial.items():
             first, place = self._first[rows][:, :, None], self._place[rows][:, None]
             earlier = np.tril(table[variant[:, None, None], place, first], -1)
             by_block[..., block] = np.where(together, 1, earlier + earlier.swapaxes(1, 2))
-        return np.asarray(by_block[..., self._block, None] * self._sigmas[variant, None, None])
+        return by_block[..., self._block]
 
 
 def _traced(problem: Problem, parameters: Parameters, names: Sequence[str]) -> Floats:

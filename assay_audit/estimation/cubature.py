@@ -47,11 +47,15 @@ def quadrature(integrand: Integrand, units: Ints, peak: Normal, nodes: int) -> E
     return _rule(integrand, units, peak, *_grid(nodes, integrand.size))
 
 
-def glance(integrand: Integrand, units: Ints, peak: Normal) -> Floats:
+def glance(integrand: Integrand, units: Ints, peaks: Peaks) -> Floats:
     """-2 log L from a few fixed points. It is rough, but shows what moves the integrand."""
     half = np.random.default_rng(0).standard_normal((_GLANCE // 2, integrand.size))
-    weights = np.full(_GLANCE, 1 / _GLANCE)
-    return _rule(integrand, units, peak, np.vstack([half, -half]), weights).minus2ll
+    rule, two = (np.vstack([half, -half]), np.full(_GLANCE, 1 / _GLANCE)), peaks.has_second[units]
+    first = _rule(integrand, units, peaks.first.take(units), *rule).minus2ll
+    second = _rule(integrand, units[two], peaks.second.take(units[two]), *rule).minus2ll
+    with np.errstate(invalid="ignore"):  # There may be no value.
+        first[two] = -2 * np.logaddexp(-first[two] / 2, -second / 2)
+    return first
 
 
 def _rule(integrand: Integrand, units: Ints, peak: Normal, z: Floats, weights: Floats) -> Estimate:

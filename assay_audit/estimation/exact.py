@@ -111,7 +111,7 @@ def integrate(
     progress.advance(_TASK, 0)
     peaks, drift = find_peaks(integrand, start), np.zeros(integrand.units)
     if isinstance(integrand, Conditional) and integrand.is_integrated:
-        drift = choose_tolerances(integrand, peaks.first, _SOLVER_SHARE * target.of_a_sample)
+        drift = choose_tolerances(integrand, peaks, _SOLVER_SHARE * target.of_a_sample)
     ladder = _Ladder(integrand, peaks, seed, samples, drift)
     while (rough := ladder.too_rough(target)).any():
         ladder.refine(rough)
