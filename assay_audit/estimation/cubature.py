@@ -14,8 +14,9 @@ _COVERAGE = 5.4
 """Standard errors in a stated error: 99.9% of Student's t with 7 degrees of freedom."""
 _BITS = 30
 _GLANCE = 8
+_NARROW, _WIDE = (1.25, 1.03), (4.0, 1.2)
 _PINNED = 0.01
-"""Along an axis with a smaller SD, as a covariate's in FREM, a peak is normal: no tail is needed."""
+"""Along an axis with a smaller SD, as a covariate's in FREM, a peak is normal and has no tail."""
 
 
 class Estimate(NamedTuple):
@@ -77,6 +78,15 @@ def _sobol(count: int, size: int) -> Ints:
     return np.asarray(sequence.random(count) * 2**_BITS, dtype=np.int32)
 
 
+def _widened(normal: Normal, dilution: float, least: float) -> Normal:
+    """As if the data said less. No tail is heavier than the random effects' own, so an axis on
+    which the data say nothing gains only the least factor."""
+    variances = np.minimum((normal.root**2).sum(axis=1, keepdims=True), 1)
+    factors = np.maximum(least, (variances + (1 - variances) / dilution) ** -0.5)
+    free = variances / (variances + _PINNED**2)
+    return Normal(normal.centre, normal.root * (1 + free * (factors - 1)))
+
+
 class Sampler:
     """Quasi-random importance sampling from a mixture that learns from each sample.
 
@@ -92,17 +102,15 @@ class Sampler:
     def _mixture(self, units: Ints) -> tuple[list[Normal], Floats]:
         peaks, learnt = self._peaks, self._learnt.take(units)
         population = Normal(0 * learnt.centre, 0 * learnt.root + np.eye(self._integrand.size))
-        variances = (learnt.root**2).sum(axis=1, keepdims=True)
-        bent = variances / (variances + _PINNED**2)
         parts = [
-            Normal(learnt.centre, (1 + 0.1 * bent) * learnt.root),
-            Normal(learnt.centre, (1 + 0.8 * bent) * learnt.root),
+            _widened(learnt, *_NARROW),
+            _widened(learnt, *_WIDE),
             population,
             peaks.first.take(units),
             peaks.second.take(units),
         ]
         two_peaks = peaks.has_second[units, None]
-        sixteenths = np.where(two_peaks, [2, 2, 1, 7, 4], [8, 4, 2, 2, 0])
+        sixteenths = np.where(two_peaks, [3, 4, 2, 4, 3], [7, 6, 2, 1, 0])
         used = 4 + two_peaks.any()
         return parts[:used], sixteenths[:, :used] / 16
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from assay_audit.core.arrays import Floats, Ints
 from assay_audit.core.errors import InputError
 from assay_audit.estimation.conditional import Local, covariance_root
-from assay_audit.estimation.exact import SUBJECT_TOLERANCE, Marginal, Target, integrate
+from assay_audit.estimation.exact import Marginal, integrate
+from assay_audit.estimation.ladder import SUBJECT_TOLERANCE, Target
 from assay_audit.estimation.peaks import squared_length
 from assay_audit.model.errors import ModelError
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 from scipy.special import log_ndtr, logsumexp
 
 from assay_audit.core.errors import InputError
@@ -12,8 +12,17 @@ from assay_audit.estimation.problem import Problem
 from assay_audit.likelihood import Kind, Scoring
 from assay_audit.model.events import Doses, Events
 from assay_audit.model.model import Input
-from assay_audit.model.syntax import Number
-from tests.model.builders import EPS, amount, oral_study, parameters, system, varied
+from assay_audit.model.syntax import Name, Number
+from tests.model.builders import (
+    EPS,
+    amount,
+    log,
+    one_subject,
+    oral_study,
+    parameters,
+    system,
+    varied,
+)
 
 TIMES = np.array([0, 1, 2, 4, 8, 16])
 AWKWARD = {
@@ -90,6 +99,39 @@ def test_records_are_multiplied_before_the_integral():
     truth = [stats.multivariate_normal.logpdf(y, cov=0.8 + 0.25 * np.eye(len(y))) for y in studies]
     np.testing.assert_allclose(found.subjects, -2 * np.array(truth), atol=1e-8)
     assert found.loglik == pytest.approx(sum(truth))
+
+
+@pytest.mark.parametrize("km", [0.003, 0.01, 0.03, 0.1])
+@pytest.mark.parametrize("looseness", [1, 6])
+def test_the_solvers_error_is_within_the_stated_one(km, looseness):
+    """Elimination saturates at once, in a layer that a first step may pass over."""
+    time = np.array([0, 0.25, 0.5, 1, 2, 4, 8])
+
+    def change(_, a):
+        return [-0.3 * a[0], 0.3 * a[0] - a[1] * (0.05 + 3 / (km + a[1]))]
+
+    solved = integrate.solve_ivp(change, (0, 8), [640, 0], "Radau", time, rtol=1e-11, atol=1e-12)
+    logged, misfit = np.log(solved.y[1, 1:]), np.array([2, 1, 0, -1, -1, -1]) * 0.02
+    flows = [(0, 1, Number(0.3)), (1, None, 0.05 + 3 / (km + amount(1)))]
+    problem = Problem(
+        system(2, flows, log(amount(1)) + Name("eta0") + 0.02 * EPS),
+        parameters([0.1]),
+        one_subject(time, 640.0 * (time == 0)),
+        Scoring.of(np.where(time > 0, Kind.DENSITY, Kind.DROPPED), np.r_[0, logged + misfit]),
+        1,
+    )
+    truth = -2 * stats.multivariate_normal.logpdf(misfit, cov=0.1 + 0.02**2 * np.eye(6))
+    found = exact(problem, looseness=looseness)
+    assert abs(found.minus2ll - truth) <= found.error + 1e-4 <= 0.01 * looseness
+
+
+def test_the_total_of_many_sampled_subjects_has_no_bias():
+    """A skewed peak has a tail that few samples find. Those must not be the ones drawn anew."""
+    slopes, subjects = np.full(6, 0.8), 600
+    functions = [lambda eta: log_ndtr((-1 - eta @ slopes) / 0.4)] * subjects
+    found = marginal(functions, np.ones(6), vectorized=True, tolerance=0.3)
+    truth = -2 * subjects * log_ndtr(-1 / np.sqrt(0.16 + slopes @ slopes))
+    assert abs(found.minus2ll - truth) <= found.error / 2 <= 1.5
 
 
 def test_the_same_seed_gives_the_same_number():

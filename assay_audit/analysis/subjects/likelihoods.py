@@ -28,7 +28,8 @@ from assay_audit.core.arrays import Floats
 from assay_audit.core.results import AllowanceUsed, BridgeTerm, Exact, Likelihood, SubjectLikelihood
 from assay_audit.core.wording import count, listing, number
 from assay_audit.estimation.conditional import Conditional
-from assay_audit.estimation.exact import SUBJECT_TOLERANCE, Marginal
+from assay_audit.estimation.exact import Marginal
+from assay_audit.estimation.ladder import SUBJECT_TOLERANCE
 from assay_audit.estimation.problem import AT_ZERO, Method, Problem
 from assay_audit.fits.run import Run
 from assay_audit.fits.treatments import Way

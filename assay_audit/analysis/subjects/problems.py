@@ -12,7 +12,8 @@ from assay_audit.analysis.reference import reference_scoring
 from assay_audit.core.arrays import Bools, Floats, gather, inverted
 from assay_audit.core.wording import count
 from assay_audit.estimation.by_row import at_etas
-from assay_audit.estimation.exact import TOTAL_TOLERANCE, Marginal, exact
+from assay_audit.estimation.exact import Marginal, exact
+from assay_audit.estimation.ladder import TOTAL_TOLERANCE
 from assay_audit.estimation.objective import Objective, objective
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.fits.run import Conventions, Run

@@ -26,11 +26,12 @@ _UNIT_SIZE = len(Unit)
 
 
 def walk(m: Machine, first_block: int) -> None:
-    for block in range(first_block, (m.lane_count + LANES - 1) // LANES, m.workers):
+    """The longest blocks come first, so the workers take their turns forth and back."""
+    block, gap = first_block, 2 * (m.workers - first_block) - 1
+    while block * LANES < m.lane_count and not m.status:
         _start(m, block)
         _sweep(m)
-        if m.status:
-            return
+        block, gap = block + gap, 2 * m.workers - gap
 
 
 @compiled
