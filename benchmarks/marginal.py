@@ -52,6 +52,11 @@ EQUATIONS = {
 }
 PEER = """suppressMessages(library(nlmixr2)); source("model.R"); model <- oral()
 data <- read.csv("data.csv"); rxode2::setRxThreads(parallel::detectCores())
+if (packageVersion("nlmixr2est") < "7.0.2") {{  # Its nodes lack a factor, which costs no time.
+  rule <- nlmixr2est:::.agq
+  mended <- function(...) {{ nodes <- rule(...); nodes$x <- sqrt(2) * nodes$x; nodes }}
+  assignInNamespace(".agq", mended, "nlmixr2est")
+}}
 control <- list({control}maxOuterIterations = 0, covMethod = "", calcTables = FALSE, print = 0)
 evaluate <- function(rows) nlmixr2(model, rows, "{method}", control = control)
 warm <- evaluate(data[data$ID <= 10, ])
@@ -85,7 +90,7 @@ def simulate(subjects, random=None, observe=None):
 
 
 def integrated(problem):
-    return exact(problem).subjects
+    return exact(problem).subjects + CONVENTIONS.offsets(problem)
 
 
 def focei(problem):
@@ -131,15 +136,20 @@ def main(wanted):
             with tempfile.TemporaryDirectory() as name:
                 folder = Path(name)
                 (folder / "model.R").write_text(MODEL.format(equations=EQUATIONS[kind]))
-                simulate(subjects).to_csv(folder / "data.csv", index=False)
+                (data := simulate(subjects)).to_csv(folder / "data.csv", index=False)
                 seconds, value = ours(folder, evaluate)
                 print(f"{kind}: {title}, {subjects:,} subjects")
                 print(f"  assay-audit {seconds:7.3f} s", flush=True)
                 if compared:
                     other, values = theirs(folder, *peer)
                     print(f"  nlmixr2     {other:7.3f} s\n  ratio {other / seconds:.1f}")
-                    if evaluate is focei:  # nlmixr2's quadrature has no such values.
-                        print(f"  {agreement(value, values)}", flush=True)
+                    if evaluate is integrated:
+                        # nlmixr2 sets its nodes too close where records are BQL: 7 are too few.
+                        data.query("CENS == 0 and ID <= 60").to_csv(
+                            folder / "data.csv", index=False
+                        )
+                        value, values = ours(folder, evaluate)[1], theirs(folder, *peer)[1]
+                    print(f"  {agreement(value, values)}", flush=True)
 
 
 WORK = (

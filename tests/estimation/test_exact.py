@@ -125,8 +125,7 @@ def test_the_solvers_error_is_within_the_stated_one(km, looseness):
     assert abs(found.minus2ll - truth) <= found.error + 1e-4 <= 0.01 * looseness
 
 
-def test_the_total_of_many_sampled_subjects_has_no_bias():
-    """A skewed peak has a tail that few samples find. Those must not be the ones drawn anew."""
+def test_the_errors_of_many_skewed_subjects_do_not_add_up():
     slopes, subjects = np.full(6, 0.8), 600
     functions = [lambda eta: log_ndtr((-1 - eta @ slopes) / 0.4)] * subjects
     found = marginal(functions, np.ones(6), vectorized=True, tolerance=0.3)
