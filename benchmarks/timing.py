@@ -1,5 +1,6 @@
 """Whole processes, timed side by side."""
 
+import compileall
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from pathlib import Path
 
 ASSAY_AUDIT = [str(Path(sys.executable).with_name("assay-audit"))]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# pip compiles what it installs, but for a checkout: that would be compiled anew in every run.
+compileall.compile_dir(Path(__file__).resolve().parents[1] / "assay_audit", quiet=1)
 
 
 @dataclass(frozen=True)

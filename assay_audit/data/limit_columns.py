@@ -48,7 +48,7 @@ class LimitReader:
         if self.is_logged.any() and not self.in_log10:
             numbers = numbers.on_other_scale(self.is_logged, to_log10=False)
         factor = self._factor(own_unit) * self._factor(self._unit_of(column.name), unless=own_unit)
-        incompatible = np.isnan(factor) & ~np.isnan(numbers.values)
+        incompatible = np.isnan(factor) & ~np.isnan(numbers.distinct)[numbers.codes]
         # A limit of 0 is a filler for unknown, unless it is a logarithm.
         positive = Numbers(numbers.codes, pc.if_else(numbers.distinct == 0, None, numbers.tokens))
         as_concentration = Stated.of(positive, "linear").times(factor, "linear").logged(self.scale)

@@ -12,6 +12,7 @@ from assay_audit.core.wording import count, listing, quoted
 from assay_audit.data.column import key_of
 from assay_audit.data.column_names import plain_name, without_unit
 from assay_audit.data.names import CONCENTRATION, ROLE_OF_NAME
+from assay_audit.data.numbers import plain_numbers
 from assay_audit.data.scales import to_scale
 from assay_audit.data.settings import Scale
 from assay_audit.data.survey import Cells, Kind, Survey, is_covariate_name, part_of_name
@@ -181,8 +182,9 @@ def _is_profile(survey: Survey) -> bool:
 
 def scale_by_twin(survey: Survey, value: str, others: Sequence[str]) -> Scale | None:
     """The scale of a value that is the logarithm of a column with a concentration's name."""
+    top = np.arange(min(len(survey.table), _SAMPLED_ROWS))
     for name in (each for each in others if CONCENTRATION.fullmatch(plain_name(each))):
-        logs, linear = (survey[each].numbers[:_SAMPLED_ROWS] for each in (value, name))
+        logs, linear = (plain_numbers(survey.table[each].take(top)) for each in (value, name))
         both = np.isfinite(logs) & (logs != 0) & (linear > 0)
         for scale in ("log", "log10") if len(np.unique(logs[both])) > 2 else ():
             agrees = np.abs(to_scale(linear[both], scale) - logs[both]) < _COPY_ROUNDING

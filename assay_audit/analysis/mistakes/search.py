@@ -90,6 +90,7 @@ class _Search[T]:
         self._screened = screened
         self._groups, self._deviates, self._candidates = groups, deviates, candidates
         self._size = int(groups.max(initial=-1)) + 1
+        self._deviating, self._agreeing = self._count(deviates), self._count(~deviates)
         self.open = deviates.copy()
         self.usual = [each for each in candidates if each.tier <= Tier.PLAUSIBLE and each.closed]
 
@@ -129,7 +130,7 @@ class _Search[T]:
             each for each in self._candidates if each.closed and each.tier > Tier.PLAUSIBLE
         ):
             if each.fits(sample).all() and len(self._explained(each, sample, 1)) == len(deviating):
-                affected = (self._count(deviating) > 0)[self._groups]
+                affected = (self._deviating > 0)[self._groups]
                 return Explanation(
                     each.what, deviating, np.flatnonzero(affected & ~self._deviates), []
                 )
@@ -165,14 +166,15 @@ class _Search[T]:
         if not standing.any():
             return sample[:0]
         members = np.flatnonzero((standing | bool(candidate.accepts))[self._groups])
-        fitting = np.zeros(len(self._groups), bool)
-        fitting[members] = candidate.fits(members)
-        shown, total = self._count(fitting & self._deviates), self._count(self._deviates)
-        fits = (shown >= share * total) & (self._count(~fitting & ~self._deviates) == 0)
+        fitting = candidate.fits(members)
+        deviates = self._deviates[members]
+        found, total = members[fitting & deviates], self._deviating
+        shown, agreeing = self._count(found), self._count(members[fitting & ~deviates])
+        fits = (shown >= share * total) & (agreeing == self._agreeing)
         fits &= (shown == total) | (shown > 1)
         if candidate.accepts and not candidate.accepts(fits):
             return sample[:0]
-        return np.flatnonzero((standing & fits)[self._groups] & fitting & self._deviates)
+        return found[(standing & fits)[self._groups[found]]]
 
 
 def _record_by_record[T](rest: Ints, candidates: list[Candidate[T]]) -> Iterator[Explanation[T]]:

@@ -134,10 +134,12 @@ def _cause(
     parts: list[Explanation[Mistakes]],
     result: Compared,
 ) -> Cause:
-    records, index = found.comparison.records, np.sort(np.concatenate([p.shown for p in parts]))
-    unseen = np.setdiff1d(np.concatenate([each.hidden for each in parts]), index)
-    unseen = unseen[mistake.strikes(found.as_data.kind[unseen])]
-    index, severity = np.union1d(index, unseen), None
+    records, severity = found.comparison.records, None
+    shown, hidden = np.zeros((2, len(records)), bool)
+    for each in parts:
+        shown[each.shown] = hidden[each.hidden] = True
+    hidden &= ~shown & mistake.strikes(found.as_data.kind)
+    index, unseen = np.flatnonzero(shown | hidden), np.flatnonzero(hidden)
     used = test.scoring((mistake,), index).upper
     how = wording(records, index, mistake, used, found.right.bound[index])
     message = f"{phrases.records_are(records, index)} scored {how}."
