@@ -10,8 +10,10 @@ from assay_audit.analysis.evidence import Evidence, Gap, NotChecked, available
 from assay_audit.analysis.gaps import rescored
 from assay_audit.analysis.methods.named import methods
 from assay_audit.analysis.records import totals
+from assay_audit.analysis.records.comparison import Comparison
+from assay_audit.analysis.records.recognition import recognised
 from assay_audit.analysis.reference import truly_bql
-from assay_audit.analysis.scored import scored
+from assay_audit.analysis.scored import Scored, scored
 from assay_audit.analysis.subjects.agreement import agreement
 from assay_audit.analysis.subjects.likelihoods import likelihood as population_likelihood
 from assay_audit.core.arrays import Bools, Floats
@@ -88,7 +90,11 @@ def _without_reference(found: Likelihood) -> Likelihood:
 
 def record_scale(evidence: Evidence) -> str | None:
     """Of a single record's contribution."""
-    each = available(scored, evidence) if evidence.audited else None
+    each: Scored | Comparison | None = None
+    if evidence.audited and evidence.audited.pointwise is None:
+        each = available(scored, evidence)
+    elif found := available(recognised, evidence):
+        each = found.comparison
     return _SCALES[each.convention.multiplier or 1] if each else None
 
 
