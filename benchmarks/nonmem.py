@@ -30,16 +30,16 @@ def runs():
 
 
 def main(wanted):
-    warm_up = [*ASSAY_AUDIT, "audit", EXAMPLE / "run1.mod"]
-    check, _ = side_by_side([*ASSAY_AUDIT, "check", EXAMPLE / "data.csv"], warm_up)
-    print(f"check takes {check.seconds:.2f} s\n| Run | audit, s | MB | Ratio |\n|---|---|---|---|")
+    check = [*ASSAY_AUDIT, "check", EXAMPLE / "data.csv"]
+    run([*ASSAY_AUDIT, "audit", EXAMPLE / "run1.mod"])  # It compiles the solver.
+    print("| Run | audit, s | MB | check, s | Ratio |\n|---|---|---|---|---|")
     ratios = []
     for name, path in runs():
         if not wanted or name.startswith(tuple(wanted)):
-            cost = run([*ASSAY_AUDIT, "audit", path])
-            ratios.append(cost.seconds / check.seconds)
-            figures = f"{cost.seconds:.2f} | {cost.megabytes:.0f} | {ratios[-1]:.1f}"
-            print(f"| {name} | {figures} |", flush=True)
+            small, cost = side_by_side(check, [*ASSAY_AUDIT, "audit", path], repeats=2)
+            ratios.append(cost.seconds / small.seconds)
+            figures = f"{cost.seconds:.2f} | {cost.megabytes:.0f} | {small.seconds:.2f}"
+            print(f"| {name} | {figures} | {ratios[-1]:.1f} |", flush=True)
     median = statistics.median(ratios)
     print(f"The median is {median:.1f} (at most {MOST_OF_THE_MEDIAN}).")
     print(f"The worst is {max(ratios):.1f} (at most {MOST}).")

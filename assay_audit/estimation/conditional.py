@@ -105,6 +105,7 @@ class Conditional:
         self.roots = np.array([covariance_root(each.omega.matrix) for each in variants])
         self.size: int = self.roots.shape[2]
         self.units = len(variants) * self.problem.subjects
+        self.costs = np.tile(self.simulator.lengths, len(variants))
         self.simulator.vary(variants)
         sds = np.sqrt([np.diag(each.omega.matrix)[self._active] for each in variants])
         self._mixing = self.roots[:, self._active] / sds[..., None]

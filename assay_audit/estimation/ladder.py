@@ -6,8 +6,9 @@ import numpy as np
 
 from assay_audit.core import progress
 from assay_audit.core.arrays import Bools, Floats, Ints
-from assay_audit.estimation.cubature import REPLICATES, Estimate, Sampler, quadrature
+from assay_audit.estimation.cubature import Estimate, quadrature
 from assay_audit.estimation.peaks import Integrand, Peaks
+from assay_audit.estimation.sampling import REPLICATES, Sampler
 
 SUBJECT_TOLERANCE = 0.01
 TOTAL_TOLERANCE = 0.1
@@ -16,13 +17,15 @@ _NODES = {1: (9, 15, 25, 41), 2: (5, 9, 13, 21), 3: (3, 5, 7, 10), 4: (3, 5, 7)}
 """By the number of random effects. Three rules are needed before one is believed."""
 SAMPLES = (64, 256, 1024, 4096, 16384)
 """The first sample only tunes the proposal."""
-LOOSE_SAMPLES = (8, 32, 128, 512, 2048)
+LOOSE_SAMPLES = (16, 32, 128, 512, 2048)
 LOOSEST_QUADRATURE = 6
 """A sample knows its error at any size, and a coarse quadrature does not."""
 _SHARE_OF_A_LONE_TOTAL = 3
 """Times a subject's usual tolerance."""
 _VARIANCE_SAVED = 0.8
 """By one more rung, as a rule."""
+_ROWS_OF_A_DRAW = 2
+"""To draw and weigh one random effect takes as long as so many rows."""
 _FINEST_SAMPLE = 0.002
 """Sampling stops here, so that time grows only as the study does."""
 _VALUES_AT_ONCE = 500_000
@@ -57,6 +60,7 @@ class Ladder:
         self._integrand, self._peaks, self._samples, self._drift = integrand, peaks, samples, drift
         self._nodes = _NODES.get(integrand.size, ())
         self._points = [x**integrand.size for x in self._nodes] + [REPLICATES * x for x in samples]
+        self._costs = integrand.costs + _ROWS_OF_A_DRAW * integrand.size
         self._sampler = Sampler(integrand, self._peaks, seed)
         self._rung = np.where(self._peaks.has_second, len(self._nodes), 0)
         self.values, self.void = np.zeros((2, integrand.units))
@@ -84,9 +88,10 @@ class Ladder:
         worth_it = (self._rung < len(self._nodes)) | (self.errors > looseness * _FINEST_SAMPLE)
         if not (open_ := can_climb & worth_it).any() or np.isinf(self.errors).any():
             return rough
-        # As many as should do, from those whose next rung gains most for its points.
+        # As many as should do, from those whose next rung gains most for its work.
         variances = np.where(open_, self.errors**2, 0)
-        gains = np.where(open_, self._expected**2, 0) / np.array([*self._points, 1])[self._rung]
+        work = np.array([*self._points, 1])[self._rung] * self._costs
+        gains = np.where(open_, self._expected**2, 0) / work
         order = np.argsort(-gains)
         excess = self.errors @ self.errors - np.maximum(room, 0) ** 2
         enough = np.searchsorted(np.cumsum(_VARIANCE_SAVED * variances[order]), excess)

@@ -67,6 +67,7 @@ class _Functions:
     def __init__(self, functions: list[LogLikelihood], root: Floats, vectorized: bool) -> None:
         self._functions, self._root, self._vectorized = functions, root, vectorized
         self.units, self.size = len(functions), int(root.shape[1])
+        self.costs = np.ones(self.units, np.int64)
 
     def loglik(self, units: Ints, points: Floats) -> Floats:
         result = np.empty(points.shape[:2])

@@ -25,6 +25,8 @@ class Integrand(Protocol):
 
     size: int
     units: int
+    costs: Ints
+    """For each unit: the work of evaluating one point, in rows."""
 
     def loglik(self, units: Ints, points: Floats) -> Floats: ...
 
@@ -42,6 +44,9 @@ class Normal:
 
     def take(self, units: Ints) -> Normal:
         return Normal(self.centre[units], self.root[units])
+
+    def put(self, units: Ints, other: Normal) -> None:
+        self.centre[units], self.root[units] = other.centre, other.root
 
     def place(self, z: Floats) -> Floats:
         """Units by points by random effects."""
@@ -84,7 +89,7 @@ def find_peaks(integrand: Integrand, start: Floats | None) -> Peaks:
     ends = np.vstack([home.centre, ends])
     away = np.flatnonzero(_is_apart(found, ends[:, None])[:, 0] | np.isinf(masses))
     peaks, masses[away] = _climb(integrand, owners[away], ends[away])
-    found.centre[away], found.root[away] = peaks.centre, peaks.root
+    found.put(away, peaks)
     masses = masses.reshape(-1, len(units))
     first = found.take(masses.argmax(axis=0) * len(units) + units)
     centres = found.centre.reshape(len(masses), len(units), -1).swapaxes(0, 1)

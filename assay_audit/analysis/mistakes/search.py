@@ -174,7 +174,7 @@ class _Search[T]:
         fits &= (shown == total) | (shown > 1)
         if candidate.accepts and not candidate.accepts(fits):
             return sample[:0]
-        return found[(standing & fits)[self._groups[found]]]
+        return np.asarray(found[(standing & fits)[self._groups[found]]])
 
 
 def _record_by_record[T](rest: Ints, candidates: list[Candidate[T]]) -> Iterator[Explanation[T]]:

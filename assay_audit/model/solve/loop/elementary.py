@@ -64,14 +64,16 @@ def power(x: Lanes, n: Lanes) -> Lanes:
 @compiled
 def moment(x: Lanes, k: int) -> Lanes:
     """By parts, and near 0, where that would cancel, by its series."""
-    end, inverse = exp(x), 1.0 / x
-    far = (end - 1.0) * inverse
-    for order in range(1, k + 1):
-        far = (end - order * far) * inverse
-    near = lanes(0.0)
-    for term in range(16, -1, -1):
-        near = near * x * (1 / (term + 1)) + 1 / (term + k + 1)
-    return where(absolute(x) < 0.5, near, far)
+    is_near, near, far = absolute(x) < 0.5, lanes(0.0), lanes(0.0)
+    if some(~is_near):
+        end, inverse = exp(x), 1.0 / x
+        far = (end - 1.0) * inverse
+        for order in range(1, k + 1):
+            far = (end - order * far) * inverse
+    if some(is_near):
+        for term in range(16, -1, -1):
+            near = near * (x * (1 / (term + 1))) + 1 / (term + k + 1)
+    return where(is_near, near, far)
 
 
 @compiled
