@@ -22,11 +22,11 @@ _SIXTEENTHS = {False: np.array([7, 6, 2, 1]), True: np.array([3, 4, 2, 4, 3])}
 
 @cache
 def _sobol(count: int, size: int) -> Ints:
-    """In the order of one more coordinate, so that each sixteenth of them is balanced too."""
+    """Each sixteenth of them is balanced too."""
     from scipy.stats import qmc
 
-    points = qmc.Sobol(size + 1, bits=_BITS, rng=np.random.default_rng(0)).random(count)
-    return np.asarray(points[points[:, 0].argsort(), 1:] * 2**_BITS, dtype=np.int32)
+    sequence = qmc.Sobol(size, bits=_BITS, rng=np.random.default_rng(0))
+    return np.asarray(sequence.random(count) * 2**_BITS, dtype=np.int32)
 
 
 def _widened(normal: Normal, dilution: float, least: float) -> Normal:
@@ -102,11 +102,12 @@ class Sampler:
         old = self._learnt.take(units)
         size, noise = self._integrand.size, squared_length(weights)[:, None]
         # A centre has a number to estimate for each random effect, and a covariance for each pair.
-        trust, shape_trust = (1 / (1 + size * each * noise) for each in (3, max(3, 2 * size)))
+        trust, shape_trust = (1 / (1 + size * each * noise) for each in (3, 4 * size))
         centre = (weights[:, None] @ points)[:, 0]
         offsets = points - centre[:, None]
         covariance = (offsets * weights[..., None]).swapaxes(1, 2) @ offsets
         earlier = old.root @ old.root.swapaxes(1, 2)
         values, vectors = np.linalg.eigh(earlier + shape_trust[..., None] * (covariance - earlier))
-        root = vectors * np.sqrt(np.maximum(values, 1e-24))[:, None]
+        # The widest axes are the least normal, and get Sobol's first and best coordinates.
+        root = (vectors * np.sqrt(np.maximum(values, 1e-24))[:, None])[..., ::-1]
         self._learnt.put(units, Normal(old.centre + trust * (centre - old.centre), root))
