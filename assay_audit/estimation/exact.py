@@ -67,7 +67,7 @@ def exact(
     if conditional.size:  # The search for peaks needs no better.
         conditional.tolerances[:] = COARSEST
     points = None if start is None else conditional.standardised(start)
-    samples = SAMPLES[:-1] if conditional.is_integrated else SAMPLES
+    samples = SAMPLES[:-2] if conditional.is_integrated else SAMPLES
     samples = LOOSE_SAMPLES if looseness >= LOOSEST_QUADRATURE else samples
     return integrate(conditional, points, seed, Target(looseness, total_alone), samples)
 
