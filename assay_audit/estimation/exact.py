@@ -20,9 +20,6 @@ from assay_audit.estimation.peaks import Integrand, find_peaks
 from assay_audit.estimation.problem import Method, Problem
 from assay_audit.estimation.solver_tolerance import COARSEST, choose_tolerances
 
-_SOLVER_SHARE = 0.05
-"""Of a subject's tolerance."""
-
 
 @dataclass(frozen=True, eq=False)
 class Marginal:
@@ -86,7 +83,7 @@ def integrate(
     progress.advance(TASK, 0)
     peaks, drift = find_peaks(integrand, start), np.zeros(integrand.units)
     if isinstance(integrand, Conditional) and integrand.is_integrated:
-        drift = choose_tolerances(integrand, peaks, _SOLVER_SHARE * target.of_a_sample)
+        drift = choose_tolerances(integrand, peaks, target.of_the_solver(integrand.units))
     ladder = Ladder(integrand, peaks, seed, samples, drift)
     while (rough := ladder.too_rough(target)).any():
         ladder.refine(rough)

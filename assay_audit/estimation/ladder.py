@@ -40,9 +40,12 @@ class Target(NamedTuple):
     @property
     def of_a_sample(self) -> float:
         """The tolerance of a sampled subject."""
-        return (
-            self.looseness * SUBJECT_TOLERANCE * (_SHARE_OF_A_LONE_TOTAL if self.total_alone else 1)
-        )
+        share = _SHARE_OF_A_LONE_TOTAL if self.total_alone else 1
+        return self.looseness * SUBJECT_TOLERANCE * share
+
+    def of_the_solver(self, subjects: int) -> float:
+        """For each subject. A solver's errors may have one sign, and so add up."""
+        return min(self.of_a_sample / 20, self.looseness * TOTAL_TOLERANCE / 2 / subjects)
 
 
 def _less(tolerance: Floats | float, drift: Floats | float) -> Floats:

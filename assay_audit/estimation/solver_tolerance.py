@@ -18,7 +18,8 @@ _REFERENCE = 1e-7
 def choose_tolerances(conditional: Conditional, peaks: Peaks, allowed: float) -> Floats:
     """Set them so that no -2 log L moves by more than is allowed. Gives how far each does move.
 
-    A subject for which none will do gets the reference, and keeps the last move as its error.
+    A subject for which none will do gets the reference, and keeps the last move as its error,
+    unless the solver gives up at so fine a tolerance.
     """
     units, drift = np.arange(conditional.units), np.zeros(conditional.units)
     conditional.tolerances[:] = _REFERENCE
@@ -29,5 +30,5 @@ def choose_tolerances(conditional: Conditional, peaks: Peaks, allowed: float) ->
         with np.errstate(invalid="ignore"):  # Both may be infinite.
             drift[units] = np.where(found == wanted, 0, found - wanted)
         units = units[~(np.abs(drift[units]) <= allowed)]
-    conditional.tolerances[units] = _REFERENCE
+    conditional.tolerances[units[np.isfinite(reference[units])]] = _REFERENCE
     return np.nan_to_num(drift, posinf=0, neginf=0)

@@ -17,7 +17,6 @@ from tests.model.builders import (
     EPS,
     amount,
     log,
-    one_subject,
     oral_study,
     parameters,
     system,
@@ -102,8 +101,8 @@ def test_records_are_multiplied_before_the_integral():
 
 
 @pytest.mark.parametrize("km", [0.003, 0.01, 0.03, 0.1])
-@pytest.mark.parametrize("looseness", [1, 6])
-def test_the_solvers_error_is_within_the_stated_one(km, looseness):
+@pytest.mark.parametrize(("looseness", "subjects"), [(1, 1), (6, 1), (1, 2000)])
+def test_the_solvers_error_is_within_the_stated_one(km, looseness, subjects):
     """Elimination saturates at once, in a layer that a first step may pass over."""
     time = np.array([0, 0.25, 0.5, 1, 2, 4, 8])
 
@@ -113,16 +112,20 @@ def test_the_solvers_error_is_within_the_stated_one(km, looseness):
     solved = integrate.solve_ivp(change, (0, 8), [640, 0], "Radau", time, rtol=1e-11, atol=1e-12)
     logged, misfit = np.log(solved.y[1, 1:]), np.array([2, 1, 0, -1, -1, -1]) * 0.02
     flows = [(0, 1, Number(0.3)), (1, None, 0.05 + 3 / (km + amount(1)))]
+    times, values = np.tile(time, subjects), np.tile(np.r_[0, logged + misfit], subjects)
     problem = Problem(
         system(2, flows, log(amount(1)) + Name("eta0") + 0.02 * EPS),
         parameters([0.1]),
-        one_subject(time, 640.0 * (time == 0)),
-        Scoring.of(np.where(time > 0, Kind.DENSITY, Kind.DROPPED), np.r_[0, logged + misfit]),
-        1,
+        Events(np.arange(subjects).repeat(7), times, doses=Doses.of(640.0 * (times == 0))),
+        Scoring.of(np.where(times > 0, Kind.DENSITY, Kind.DROPPED), values),
+        subjects,
     )
     truth = -2 * stats.multivariate_normal.logpdf(misfit, cov=0.1 + 0.02**2 * np.eye(6))
     found = exact(problem, looseness=looseness)
-    assert abs(found.minus2ll - truth) <= found.error + 1e-4 <= 0.01 * looseness
+    # The reference solver itself is good to 1e-4.
+    assert (abs(found.subjects - truth) <= found.subject_errors + 1e-4).all()
+    assert found.subject_errors.max() <= 0.01 * looseness
+    assert abs(found.minus2ll - subjects * truth) <= 0.1 * looseness >= found.error
 
 
 def test_the_errors_of_many_skewed_subjects_do_not_add_up():
