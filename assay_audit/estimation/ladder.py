@@ -15,7 +15,7 @@ TOTAL_TOLERANCE = 0.1
 
 _NODES = {1: (9, 15, 25, 41), 2: (5, 9, 13, 21), 3: (3, 5, 7, 10), 4: (3, 5, 7)}
 """By the number of random effects. Three rules are needed before one is believed."""
-SAMPLES = (64, 256, 1024, 4096, 16384, 65536)
+SAMPLES: tuple[int, ...] = (64, 256, 1024, 4096, 16384, 65536)
 """The first sample only tunes the proposal."""
 LOOSE_SAMPLES = (16, 32, 128, 512, 2048)
 LOOSEST_QUADRATURE = 6
