@@ -10,10 +10,10 @@ from assay_audit.analysis.evidence import Evidence, Gap, NotChecked, available
 from assay_audit.analysis.gaps import rescored
 from assay_audit.analysis.methods.named import methods
 from assay_audit.analysis.records import totals
-from assay_audit.analysis.records.comparison import Comparison
+from assay_audit.analysis.records.conventions import Convention
 from assay_audit.analysis.records.recognition import recognised
 from assay_audit.analysis.reference import truly_bql
-from assay_audit.analysis.scored import Scored, scored
+from assay_audit.analysis.scored import scored
 from assay_audit.analysis.subjects.agreement import agreement
 from assay_audit.analysis.subjects.likelihoods import likelihood as population_likelihood
 from assay_audit.core.arrays import Bools, Floats
@@ -74,7 +74,8 @@ def likelihood(evidence: Evidence, gaps: list[GapShare]) -> Likelihood | None:
     notes = ["They are those of the records that --where selects."] * bool(
         evidence.records.options.where
     )
-    return replace(found, scale=record_scale(evidence), gaps=gaps, notes=[*found.notes, *notes])
+    scale = _scale_of(recognised(evidence).comparison.convention)
+    return replace(found, scale=scale, gaps=gaps, notes=[*found.notes, *notes])
 
 
 def _without_reference(found: Likelihood) -> Likelihood:
@@ -90,12 +91,12 @@ def _without_reference(found: Likelihood) -> Likelihood:
 
 def record_scale(evidence: Evidence) -> str | None:
     """Of a single record's contribution."""
-    each: Scored | Comparison | None = None
-    if evidence.audited and evidence.audited.pointwise is None:
-        each = available(scored, evidence)
-    elif found := available(recognised, evidence):
-        each = found.comparison
-    return _SCALES[each.convention.multiplier or 1] if each else None
+    each = available(scored, evidence) if evidence.audited else None
+    return _scale_of(each.convention) if each else None
+
+
+def _scale_of(convention: Convention) -> str:
+    return _SCALES[convention.multiplier or 1]
 
 
 def refitted[T](
